@@ -1,0 +1,1 @@
+"""The shading language: grammar, checker, built-ins and the compiler. It knows no scene."""

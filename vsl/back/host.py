@@ -1,0 +1,40 @@
+"""What a compiled shader needs from whoever runs it."""
+
+from collections.abc import Sequence
+from typing import Protocol, Self
+
+from vsl import tree
+from vsl.channels import Channel
+from vsl.diagnostics import Span
+from vsl.lanes import Bool, Float, Int, Record, Vec
+
+# A texture is an Int: its number in the scene.
+Value = Bool | Int | Float | Vec
+
+
+class Host(Protocol):
+    """Every method emits code, under the mask in force. Values may be uniform, constant or varying."""
+
+    def read(self, channel: Channel) -> Value: ...
+
+    def write(self, channel: Channel, value: Value) -> None: ...
+
+    def parameter(self, parameter: tree.Parameter) -> Value: ...
+
+    def call(self, call: tree.BuiltinCall, arguments: Sequence[Value]) -> Value | None:
+        """A built-in that has no implementation in the table, such as `trace` or `default`."""
+
+    def print(self, statement: tree.Print, values: Sequence[Value]) -> None:
+        """`values` are those of the items that are not text."""
+
+    def may_loop(self, loop: Span) -> Bool:
+        """Asked before each turn of a loop. The answer is uniform; false ends the loop."""
+
+    def computed(self, statement: tree.Statement, value: Value) -> None:
+        """Told of each value that is declared, assigned or returned."""
+
+    def state(self) -> Sequence[Record]:
+        """The pointers that a function compiled out of line must be handed."""
+
+    def with_state(self, state: Sequence[Record]) -> Self:
+        """This host as seen from inside such a function."""

@@ -1,0 +1,217 @@
+"""The one table of channels: types, initial values, and the shaders that may read and write each."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+from vsl.types import Stage, Type
+
+
+class Kind(IntEnum):
+    CAMERA = 0
+    REFLECTION = 1
+    REFRACTION = 2
+    SHADOW = 3
+    CUSTOM = 4
+
+
+class Stop(IntEnum):
+    """0 stands for a ray that was not stopped."""
+
+    DEPTH = 1
+    THRESHOLD = 2
+
+
+class Channel(NamedTuple):
+    """`initial` is None where the engine works the value out. `name` is as in `Traced Ray:Weight`."""
+
+    name: str
+    type: Type
+    initial: float | None
+    readers: frozenset[Stage]
+    writers: frozenset[Stage]
+    meaning: str
+    is_color: bool = False
+    is_user: bool = False
+
+    @property
+    def sample(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def field(self) -> str:
+        return self.name.partition(":")[2]
+
+
+def _stages(*stages: Stage) -> frozenset[Stage]:
+    return frozenset(stages)
+
+
+_NONE = _stages()
+_ALL = _stages(*Stage)
+_CAMERA = _stages(Stage.CAMERA)
+_BACKGROUND = _stages(Stage.BACKGROUND)
+_GEOMETRY = _stages(Stage.SURFACE_GEOMETRY)
+_PROPERTIES = _GEOMETRY | {Stage.SURFACE_PROPERTIES}
+_LIGHT = _stages(Stage.LIGHT_PROPERTIES)
+_FILTERING = _stages(Stage.SURFACE_FILTERING)
+_LIGHTING = _LIGHT | _FILTERING | {Stage.SURFACE_ILLUMINATION}
+_SETUP = _stages(Stage.RAY_SETUP)
+_CASTING = _stages(Stage.SECONDARY_RAY, Stage.SURFACE_FINISHING)
+_RECURSION = _SETUP | _CASTING | {Stage.RAY_TERMINATION}
+_VOLUME = _stages(Stage.VOLUME)
+_IMAGE = _stages(Stage.IMAGE_PROCESSING)
+_SHADING = _PROPERTIES | _RECURSION | {Stage.SURFACE_ILLUMINATION}
+_RESULT = _SHADING | _BACKGROUND
+_SURFACE = _RESULT | _LIGHTING
+_RAY = _ALL - _IMAGE
+
+_Row = tuple[str, str, float | None, frozenset[Stage], str]
+
+
+def _sample(sample: str, readers: frozenset[Stage], *rows: _Row) -> list[Channel]:
+    return [
+        Channel(
+            f"{sample}:{field}",
+            Type.VEC3 if type_name == "color" else Type(type_name),
+            initial,
+            readers,
+            writers,
+            meaning,
+            is_color=type_name == "color",
+        )
+        for field, type_name, initial, writers, meaning in rows
+    ]
+
+
+# fmt: off
+_SURFACE_CHANNELS = _sample(
+    "Surface", _SURFACE,
+    ("Position", "vec3", None, _NONE, "Where the ray hit."),
+    ("LocalPosition", "vec3", None, _NONE, "The hit before the object's scale, rotate and translate."),
+    ("Normal", "vec3", None, _GEOMETRY, "The shading normal: unit length, facing the ray."),
+    ("GeometricNormal", "vec3", None, _NONE, "The true surface's normal, facing the ray."),
+    ("UV", "vec2", None, _GEOMETRY, "Texture coordinates."),
+    ("Tangent", "vec3", None, _NONE, "How far the surface moves for one unit of U."),
+    ("Bitangent", "vec3", None, _NONE, "How far the surface moves for one unit of V."),
+    ("VertexColor", "color", None, _NONE, "A mesh's own colour at the hit; 1 where it has none."),
+    ("Footprint", "float", None, _NONE, "The width of one pixel's beam where it lands."),
+    ("Distance", "float", None, _NONE, "From the ray's origin to the hit; infinite on a miss."),
+    ("Hit", "bool", None, _NONE, "Whether the ray hit anything."),
+    ("Entering", "bool", None, _NONE, "Whether the ray met the outside of the object."),
+    ("Outside", "float", None, _NONE, "The refractive index around the object."),
+    ("ObjectId", "int", None, _NONE, "The object's place in the scene, from 1; 0 on a miss."),
+    ("Color", "color", 0.8, _SHADING, "Diffuse colour."),
+    ("Specular", "color", 0, _SHADING, "Colour of the highlight."),
+    ("Shininess", "float", 32, _SHADING, "Phong exponent of the highlight."),
+    ("Roughness", "float", 0, _SHADING, "For materials that blur their rays."),
+    ("Reflection", "color", 0, _SHADING - _RECURSION, "Weight of the reflected ray; 0 casts none."),
+    ("Transparency", "color", 0, _SHADING - _RECURSION, "Weight of the refracted ray; 0 casts none."),
+    ("Refraction", "float", 0, _PROPERTIES, "The index inside the object; 0 is a thin sheet."),
+    ("Eta", "float", 0, _PROPERTIES, "Incident over transmitted index, in place of media."),
+    ("Translucent", "bool", 0, _PROPERTIES, "Whether lights behind the surface reach it."),
+    ("Local", "color", 1, _SHADING - _RECURSION, "Scales the light gathered before secondary rays."),
+    ("Illumination", "color", 0, _RESULT, "The light that leaves towards the ray's origin."),
+    ("Alpha", "float", None, _RESULT, "Coverage: 1 on a hit, 0 on a miss."),
+)
+
+_OTHER_CHANNELS = [
+    *_sample(
+        "Ray", _RAY,
+        ("Origin", "vec3", None, _CAMERA, "Where the ray starts."),
+        ("Direction", "vec3", None, _CAMERA, "Unit length, towards the surface."),
+        ("Depth", "int", None, _NONE, "1 for a camera ray, and one more for each ray after."),
+        ("Weight", "color", None, _NONE, "The product of the weights from the camera."),
+        ("Kind", "int", None, _NONE, "CAMERA, REFLECTION, REFRACTION, SHADOW or CUSTOM."),
+        ("Medium", "float", None, _NONE, "The refractive index that the ray travels in."),
+    ),
+    *_sample(
+        "Traced Ray", _RECURSION,
+        ("Origin", "vec3", 0, _SETUP, "Where the secondary ray starts."),
+        ("Direction", "vec3", 0, _SETUP, "Where the secondary ray goes."),
+        ("Weight", "color", 0, _SETUP, "How much of its light this surface passes on."),
+        ("MaxDistance", "float", math.inf, _SETUP | _CASTING, "Anything further away is a miss."),
+        ("Kind", "int", 0, _NONE, "REFLECTION, REFRACTION or CUSTOM."),
+        ("Stop", "int", 0, _NONE, "Why the ray was not cast: DEPTH or THRESHOLD; else 0."),
+    ),
+    *_sample(
+        "Light", _LIGHTING,
+        ("Direction", "vec3", None, _NONE, "Unit length, towards the light."),
+        ("Distance", "float", None, _NONE, "To the light; infinite for a distant one."),
+        ("Illumination", "color", None, _LIGHT | _FILTERING, "The light that arrives."),
+        ("Color", "color", None, _NONE, "The light's `color`."),
+        ("Falloff", "bool", None, _NONE, "Whether the light fades as 1/d^2."),
+        ("Axis", "vec3", None, _NONE, "The way that a spot, area or distant light faces."),
+        ("Cone", "vec2", None, _NONE, "Cosines of a spot's outer and inner angle; below -1 for others."),
+        ("Area", "float", None, _NONE, "An area light's area; 0 for others."),
+    ),
+    *_sample(
+        "Volume", _VOLUME | _PROPERTIES | _FILTERING,
+        ("Absorption", "color", 0, _PROPERTIES, "Absorbed per unit length inside the object."),
+        ("Priority", "int", 0, _PROPERTIES, "Where objects overlap, the higher one fills the space."),
+    ),
+    *_sample(
+        "Volume", _VOLUME,
+        ("Distance", "float", None, _NONE, "Length of this stretch, which starts at Ray:Origin."),
+        ("Transmittance", "color", 1, _VOLUME, "The share of light that crosses the stretch."),
+        ("Emission", "color", 0, _VOLUME, "Light that the stretch adds."),
+    ),
+    *_sample(
+        "Image", _IMAGE,
+        ("Pixel", "vec2", None, _NONE, "This pixel's column and row; 0,0 is top left."),
+        ("Size", "vec2", None, _NONE, "The picture's width and height."),
+    ),
+    *_sample(
+        "Camera", _RAY,
+        ("Pixel", "vec2", None, _NONE, "The sample's place in pixels; 0,0 is the top left corner."),
+        ("Lens", "vec2", None, _NONE, "The sample's point on the unit disc."),
+        ("Size", "vec2", None, _NONE, "The picture's width and height."),
+        ("Position", "vec3", None, _NONE, "Where the scene's camera stands."),
+        ("Forward", "vec3", None, _NONE, "Unit length, the way that the camera looks."),
+        ("Right", "vec3", None, _NONE, "Unit length, to the right in the picture."),
+        ("Up", "vec3", None, _NONE, "Unit length, upwards in the picture."),
+        ("Pitch", "float", None, _NONE, "A pixel's width at distance 1."),
+        ("Near", "float", None, _NONE, "Distance to the near plane."),
+        ("Aperture", "float", None, _NONE, "The lens's radius."),
+        ("Focus", "float", None, _NONE, "Distance to the plane in focus."),
+    ),
+    *_sample(
+        "Scene", _ALL,
+        ("Time", "float", None, _NONE, "Seconds since the first frame."),
+        ("Frame", "int", None, _NONE, "The frame's number."),
+    ),
+]
+# fmt: on
+
+USER_SAMPLES = ("Surface", "Ray", "Image")
+
+
+def with_views(channel: Channel) -> list[Channel]:
+    """The channel, and the names under which a parent ray and the image passes see it."""
+
+    def view(sample: str, readers: frozenset[Stage], writers: frozenset[Stage]) -> Channel:
+        meaning = f"{channel.name} of the {sample.lower()}."
+        return channel._replace(
+            name=f"{sample}:{channel.field}", initial=0, readers=readers, writers=writers, meaning=meaning
+        )
+
+    if channel.sample == "Surface":
+        return [channel, view("Traced Ray", _RECURSION, _NONE), view("Image", _IMAGE, _IMAGE)]
+    if channel.sample == "Ray" and channel.is_user:
+        return [channel, view("Traced Ray", _RECURSION, _SETUP | _CASTING)]
+    return [channel]
+
+
+def user_channel(sample: str, field: str, type: Type, is_color: bool) -> Channel:
+    """`sample` is one of USER_SAMPLES."""
+    readers, writers = {
+        "Surface": (_SURFACE, _SURFACE),
+        "Ray": (_RAY, _CAMERA | _SURFACE),
+        "Image": (_IMAGE, _IMAGE),
+    }[sample]
+    return Channel(f"{sample}:{field}", type, 0, readers, writers, "A user channel.", is_color, is_user=True)
+
+
+CHANNELS: dict[str, Channel] = {
+    view.name: view for channel in [*_SURFACE_CHANNELS, *_OTHER_CHANNELS] for view in with_views(channel)
+}

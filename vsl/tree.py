@@ -1,0 +1,226 @@
+"""The typed tree: what the checker makes, and the analyses and the compiler read.
+
+A tree holds no errors, no unresolved names and no implicit conversions. Nodes compare by identity.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from vsl.channels import Channel
+from vsl.diagnostics import Source, Span
+from vsl.types import Stage, Type
+
+
+@dataclass(eq=False)
+class Expression:
+    span: Span
+    type: Type
+
+
+@dataclass(eq=False)
+class Statement:
+    span: Span
+
+
+Block = tuple[Statement, ...]
+
+
+@dataclass(eq=False)
+class Local:
+    """A variable, or a function's argument."""
+
+    span: Span
+    name: str
+    type: Type
+
+
+@dataclass(eq=False)
+class Constant:
+    """A `const` outside any shader. Its value uses only literals, constants and pure built-ins."""
+
+    span: Span
+    name: str
+    type: Type
+    value: Expression
+
+
+@dataclass(eq=False)
+class Parameter:
+    """The default is a constant expression. A texture has none."""
+
+    span: Span
+    name: str
+    type: Type
+    default: Expression | None
+    is_color: bool
+    doc: str
+
+
+@dataclass(eq=False)
+class Function:
+    span: Span
+    name: str
+    result: Type
+    arguments: tuple[Local, ...]
+    body: Block
+    doc: str
+
+
+@dataclass(eq=False)
+class Shader:
+    span: Span
+    material_name: str
+    stage: Stage
+    body: Block
+
+
+@dataclass(eq=False)
+class Material:
+    span: Span
+    name: str
+    parameters: dict[str, Parameter]
+    shaders: dict[Stage, Shader]
+    doc: str
+
+
+@dataclass(eq=False)
+class Library:
+    """Some files and all that they import. `channels` has the built-in ones too, by proper name."""
+
+    sources: list[Source]
+    materials: dict[str, Material]
+    functions: dict[str, list[Function]]
+    channels: dict[str, Channel]
+
+
+@dataclass(eq=False)
+class Literal(Expression):
+    value: bool | int | float
+
+
+@dataclass(eq=False)
+class Read(Expression):
+    place: Local | Constant | Parameter | Channel
+
+
+@dataclass(eq=False)
+class Convert(Expression):
+    """Between any two scalar types, or from a float to a vector."""
+
+    operand: Expression
+
+
+@dataclass(eq=False)
+class Vector(Expression):
+    """Parts are floats or vectors, whose components add up to this type's."""
+
+    parts: tuple[Expression, ...]
+
+
+@dataclass(eq=False)
+class Swizzle(Expression):
+    operand: Expression
+    components: tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Index(Expression):
+    """`v[i]`, with `i` clamped into the vector."""
+
+    operand: Expression
+    index: Expression
+
+
+@dataclass(eq=False)
+class Unary(Expression):
+    """`-` or `!`."""
+
+    operator: str
+    operand: Expression
+
+
+@dataclass(eq=False)
+class Binary(Expression):
+    """`+ - * / % < <= > >= == != && ||`, on operands of one type. `/` never has ints; `%` only ints."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+
+@dataclass(eq=False)
+class Conditional(Expression):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+@dataclass(eq=False)
+class Call(Expression):
+    function: Function
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(eq=False)
+class BuiltinCall(Expression):
+    """The arguments have exactly the types of one overload. `neighbor`'s first is a channel's Read."""
+
+    name: str
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(eq=False)
+class Declare(Statement):
+    local: Local
+    value: Expression
+
+
+@dataclass(eq=False)
+class Assign(Statement):
+    """`part` picks components, or is an int expression for `v[i] = x`. `a += b` arrives as `a = a + b`."""
+
+    place: Local | Channel
+    part: tuple[int, ...] | Expression | None
+    value: Expression
+
+
+@dataclass(eq=False)
+class Evaluate(Statement):
+    expression: Expression
+
+
+@dataclass(eq=False)
+class Print(Statement):
+    items: tuple[str | Expression, ...]
+
+
+@dataclass(eq=False)
+class If(Statement):
+    condition: Expression
+    then: Block
+    otherwise: Block
+
+
+@dataclass(eq=False)
+class Loop(Statement):
+    """`for` and `while`. A `for`'s first clause stands before it. `continue` goes on to `step`."""
+
+    condition: Expression
+    body: Block
+    step: Block
+
+
+@dataclass(eq=False)
+class Break(Statement):
+    pass
+
+
+@dataclass(eq=False)
+class Continue(Statement):
+    pass
+
+
+@dataclass(eq=False)
+class Return(Statement):
+    value: Expression | None
