@@ -1,0 +1,71 @@
+"""Typed SIMD values whose operators emit LLVM IR, so that each formula is written once, for any width.
+
+@routine
+def halve_large(numbers: Array[Float16], rows: Int) -> None:
+    for row in count(0, rows):
+        with when(numbers[row] > 10):
+            numbers[row] *= 0.5
+
+halve_large.native()(array, len(array))
+"""
+
+from vsl.lanes.flow import (
+    WIDTH,
+    Scope,
+    Variable,
+    active,
+    count,
+    each_distinct,
+    each_lane,
+    loop,
+    masked,
+    region,
+    unmasked,
+    when,
+)
+from vsl.lanes.functions import (
+    INFINITY,
+    ceil,
+    clamp,
+    copysign,
+    floor,
+    highest,
+    is_finite,
+    is_nonzero,
+    lane_numbers,
+    length,
+    length_squared,
+    lift,
+    lowest,
+    maximum,
+    minimum,
+    normalize,
+    round_even,
+    select,
+    sqrt,
+    trunc,
+)
+from vsl.lanes.ir import Module
+from vsl.lanes.jit import Code, compile_module, load
+from vsl.lanes.memory import (
+    Array,
+    Bool16,
+    Float4,
+    Float16,
+    Inline,
+    Int4,
+    Int16,
+    Pair,
+    Pair16,
+    Pointer,
+    Record,
+    Vec4,
+    Vec16,
+    Wide,
+    address,
+    aligned_zeros,
+)
+from vsl.lanes.routines import Routine, Signature, routine
+from vsl.lanes.target import Target, compiling_for, host_target
+from vsl.lanes.values import Bool, BoolLike, Float, FloatLike, Int, IntLike
+from vsl.lanes.vec import Vec, cross, dot

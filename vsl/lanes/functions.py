@@ -1,0 +1,141 @@
+"""Choosing, rounding, measuring and reducing: what has an instruction of its own, or nearly."""
+
+import operator
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from vsl.lanes import ir
+from vsl.lanes.values import Bool, BoolLike, Float, FloatLike, Int, Scalar, align
+from vsl.lanes.vec import Vec, dot
+
+INFINITY = float("inf")
+Number = TypeVar("Number", Float, Int)
+
+
+def lift(value: Any) -> Any:
+    """A Python number as a constant of the matching class."""
+    for python, cls in ((bool, Bool), (int, Int), (float, Float)):
+        if isinstance(value, python):
+            return cls(value)
+    return value
+
+
+def _alike(a: Any, b: Any) -> tuple[Any, Any]:
+    cls = type(next((value for value in (a, b) if isinstance(value, Scalar)), lift(a)))
+    return cls.of(a), cls.of(b)
+
+
+def _as_vec(a: Any, b: Any) -> Vec | None:
+    if isinstance(a, Vec):
+        return a
+    return Vec.filled(a, len(b)) if isinstance(b, Vec) else None
+
+
+def select(condition: BoolLike, yes: Any, no: Any) -> Any:
+    condition = Bool.of(condition)
+    if (vec := _as_vec(yes, no)) is not None:
+        return vec.map(lambda a, b: select(condition, a, b), no)
+    yes, no = _alike(yes, no)
+    width = max(condition.width, yes.width, no.width)
+    yes, no = yes.widen(width), no.widen(width)
+    if condition.constant is not None or yes.ref == no.ref:
+        return yes if condition.constant else no
+    if condition.width == 1 or not ir.function().module.target.is_arm:
+        return yes.emit(f"select {condition.flags()}, {yes.typed}, {no.typed}", width)
+    # NEON selects by bits. LLVM's own select would narrow the mask and widen it again.
+    mask = condition.as_int()
+    bits = (yes.as_int() & mask) | (no.as_int() & ~mask)
+    return bits.as_float() if isinstance(yes, Float) else yes.named(bits.ref, width)
+
+
+def _extreme(a: Any, b: Any, name: str, flags: str) -> Any:
+    if (vec := _as_vec(a, b)) is not None:
+        return vec.map(lambda a, b: _extreme(a, b, name, flags), b)
+    a, b = align(*_alike(a, b))
+    fold = np.fmin if name == "min" else np.fmax
+    if isinstance(a, Float):
+        return a.intrinsic(f"{name}num", fold, b, flags=flags)
+    if a.constant is not None and b.constant is not None:
+        return Int(fold(a.constant, b.constant), a.width)
+    return Int.named(ir.intrinsic(f"s{name}", a.type, [a.typed, b.typed]), a.width)
+
+
+def minimum(*values: Any, no_nan: bool = False) -> Any:
+    """NaNs are passed over. Promising that there are none saves two instructions on x86."""
+    return reduce(lambda a, b: _extreme(a, b, "min", "nnan nsz" if no_nan else ""), values)
+
+
+def maximum(*values: Any, no_nan: bool = False) -> Any:
+    return reduce(lambda a, b: _extreme(a, b, "max", "nnan nsz" if no_nan else ""), values)
+
+
+def clamp(value: Any, low: Any, high: Any) -> Any:
+    return minimum(maximum(value, low), high)
+
+
+def sqrt(x: Float) -> Float:
+    return x.intrinsic("sqrt", np.sqrt)
+
+
+def floor(x: Float) -> Float:
+    return x.intrinsic("floor", np.floor)
+
+
+def ceil(x: Float) -> Float:
+    return x.intrinsic("ceil", np.ceil)
+
+
+def trunc(x: Float) -> Float:
+    return x.intrinsic("trunc", np.trunc)
+
+
+def round_even(x: Float) -> Float:
+    return x.intrinsic("roundeven", np.rint)
+
+
+def copysign(magnitude: FloatLike, sign: Float) -> Float:
+    return Float.of(magnitude).intrinsic("copysign", np.copysign, sign)
+
+
+def is_finite(value: Float | Vec) -> Bool:
+    parts = value if isinstance(value, Vec) else [value]
+    return reduce(operator.and_, (abs(part) < INFINITY for part in parts))
+
+
+def is_nonzero(vec: Vec) -> Bool:
+    """Whether any component is not 0. NaN is not 0."""
+    return (reduce(operator.or_, (part.as_int() for part in vec)) & 0x7FFFFFFF) != 0
+
+
+def length_squared(vec: Vec) -> Float:
+    return dot(vec, vec)
+
+
+def length(vec: Vec) -> Float:
+    return sqrt(dot(vec, vec))
+
+
+def normalize(vec: Vec) -> Vec:
+    return vec * (1 / length(vec))
+
+
+def _across(value: Number, name: str) -> Number:
+    if value.width == 1 or value.constant is not None:
+        return value.widen(1)
+    prefix = "f" if isinstance(value, Float) else "s"
+    return value.named(ir.intrinsic(f"vector.reduce.{prefix}{name}", value.element, [value.typed]), 1)
+
+
+def lowest(value: Number) -> Number:
+    """The least of all lanes, whatever the mask."""
+    return _across(value, "min")
+
+
+def highest(value: Number) -> Number:
+    return _across(value, "max")
+
+
+def lane_numbers(width: int) -> Int:
+    return Int.from_lanes(range(width))

@@ -1,0 +1,108 @@
+"""From IR to machine code, and from machine code into this process.
+
+With CHANNELRAY_DUMP set to a folder, IR and assembly are written there, and `perf` is told the names.
+"""
+
+import os
+import threading
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+from vsl.lanes import cache as disk
+from vsl.lanes.ir import Module
+from vsl.lanes.target import Target, host_target, target_machine
+
+
+class Code(NamedTuple):
+    """An object file and all that it calls. It can be pickled."""
+
+    digest: str
+    object_file: bytes
+    exports: tuple[str, ...]
+    imports: tuple[tuple[str, "Code"], ...]
+
+
+def toolchain(target: Target) -> tuple[object, ...]:
+    """What machine code depends on, beside its IR."""
+    return llvm.llvm_version_info, target, disk.fingerprint(Path(__file__).parent), _dump_folder()
+
+
+def _dump_folder() -> str | None:
+    return os.environ.get("CHANNELRAY_DUMP")
+
+
+def compile_module(module: Module) -> Code:
+    text = module.text()
+    key = disk.digest(text, toolchain(module.target))
+    object_file = disk.read(key)
+    if object_file is None:
+        object_file = _machine_code(text, module)
+        disk.write(key, object_file)
+    imports = tuple((symbol, make()) for symbol, make in module.imports.items())
+    return Code(
+        disk.digest(key, [code.digest for _, code in imports]), object_file, tuple(module.exports), imports
+    )
+
+
+def _machine_code(text: str, module: Module) -> bytes:
+    machine = target_machine(module.target)
+    parsed = llvm.parse_assembly(text, llvm.create_context())
+    parsed.triple, parsed.data_layout = module.target.triple, str(machine.target_data)
+    parsed.verify()
+    # A short pipeline: lanes has already folded and fused, and InstCombine would narrow every mask to
+    # one bit a lane, which NEON must then undo.
+    passes = llvm.create_new_module_pass_manager()
+    if module.target.optimize:
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_jump_threading_pass()
+        passes.add_aggressive_dce_pass()
+        passes.add_simplify_cfg_pass()
+    passes.run(parsed, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    if (dump := _dump_folder()) and module.exports:
+        Path(dump).mkdir(parents=True, exist_ok=True)
+        Path(dump, f"{module.exports[0]}.ll").write_text(str(parsed))
+        Path(dump, f"{module.exports[0]}.s").write_text(machine.emit_assembly(parsed.clone()))
+    return machine.emit_object(parsed)
+
+
+@cache
+def _engine() -> llvm.LLJIT:
+    engine = llvm.create_lljit_compiler(target_machine(host_target()))
+    engine.detach()
+    return engine
+
+
+_loaded: dict[str, dict[str, int]] = {}
+_loading = threading.RLock()
+
+
+def load(code: Code) -> dict[str, int]:
+    """The addresses of the exports, which last as long as the process."""
+    with _loading:
+        if code.digest not in _loaded:
+            builder = llvm.JITLibraryBuilder().add_object_img(code.object_file).add_current_process()
+            for symbol, dependency in code.imports:
+                builder.import_symbol(symbol, load(dependency)[symbol])
+            for symbol in code.exports:
+                builder.export_symbol(symbol)
+            library = builder.link(_engine(), code.digest)
+            library.detach()
+            _loaded[code.digest] = {symbol: library[symbol] for symbol in code.exports}
+            if _dump_folder():
+                _tell_profiler(code)
+        return _loaded[code.digest]
+
+
+def _tell_profiler(code: Code) -> None:
+    sections = llvm.ObjectFileRef.from_data(code.object_file).sections()
+    size = sum(section.size() for section in sections if section.is_text())
+    starts = sorted((start, symbol) for symbol, start in _loaded[code.digest].items())
+    ends = [start for start, _ in starts[1:]] + [start + size for start, _ in starts[:1]]
+    with open(f"/tmp/perf-{os.getpid()}.map", "a") as names:
+        names.writelines(
+            f"{start:x} {end - start:x} {symbol}\n" for (start, symbol), end in zip(starts, ends, strict=True)
+        )

@@ -1,0 +1,276 @@
+"""Pointers, arrays and records, laid out so that NumPy can fill and read them.
+
+A type is written as an annotation: `Float` is uniform and `Float16` wide; a Record or `Array[T]` is a
+pointer to one, unless it is marked `Inline`. A wide store reaches only the running lanes.
+"""
+
+from __future__ import annotations
+
+import inspect
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args, get_origin
+
+import numpy as np
+
+from vsl.lanes import ir
+from vsl.lanes.flow import active
+from vsl.lanes.functions import select
+from vsl.lanes.values import Bool, Float, Int, IntLike, Scalar
+from vsl.lanes.vec import Vec
+
+T = TypeVar("T")
+
+
+class Wide(NamedTuple):
+    """`parts` is the length of a Vec."""
+
+    width: int
+    parts: int = 3
+
+
+class Inline(NamedTuple):
+    """The record, or this many elements of the array, lie in place."""
+
+    length: int = 1
+
+
+Float4 = Annotated[Float, Wide(4)]
+Int4 = Annotated[Int, Wide(4)]
+Vec4 = Annotated[Vec, Wide(4)]
+Float16 = Annotated[Float, Wide(16)]
+Int16 = Annotated[Int, Wide(16)]
+Bool16 = Annotated[Bool, Wide(16)]
+Vec16 = Annotated[Vec, Wide(16)]
+Pair = Annotated[Vec, Wide(1, 2)]
+Pair16 = Annotated[Vec, Wide(16, 2)]
+
+
+class Pointer(Scalar):
+    """A bare address. It is wide after a wide offset; then loads gather."""
+
+    __slots__ = ()
+    element = "ptr"
+    _normalize = staticmethod(int)
+
+    def _literal(self) -> str:
+        if self.constant:
+            raise ValueError("cached code cannot hold an address")
+        return "null"
+
+    def offset(self, index: IntLike, stride: int = 1) -> Pointer:
+        """`index * stride` bytes on, worked out in 64 bits."""
+        index = Int.of(index)
+        if index.constant == 0:
+            return self
+        step = f"getelementptr [{stride} x i8], {self.typed}, {index.typed}"
+        return Pointer.emit(step, max(self.width, index.width))
+
+    def equals(self, other: Pointer) -> Bool:
+        return Bool.emit(f"icmp eq {self.typed}, {other.ref}", 1)
+
+    def is_null(self) -> Bool:
+        return self.equals(Pointer(0))
+
+    def load(self, annotation: Any, lane: Int | None = None) -> Any:
+        return Layout.of(annotation).load(self, lane)
+
+    def store(self, annotation: Any, value: Any, lane: Int | None = None) -> None:
+        Layout.of(annotation).store(self, value, lane)
+
+    def load_byte(self) -> Int:
+        """0 to 255."""
+        return Int.emit(f"zext i8 {ir.emit(f'load i8, {self.typed}')} to i32", 1)
+
+    def load_shared(self) -> Int:
+        """An Int that another thread may change."""
+        return Int.emit(f"load atomic i32, {self.typed} monotonic, align 4", 1)
+
+    def fetch_add(self, amount: IntLike) -> Int:
+        """Adds atomically, and gives the Int that was there."""
+        return Int.emit(f"atomicrmw add {self.typed}, {Int.of(amount).typed} acq_rel", 1)
+
+
+class Layout:
+    """What an annotation means in memory."""
+
+    _known: ClassVar[dict[Any, Layout]] = {}
+
+    @classmethod
+    def of(cls, annotation: Any) -> Layout:
+        if annotation not in cls._known:
+            cls._known[annotation] = Layout(annotation)
+        return cls._known[annotation]
+
+    def __init__(self, annotation: Any) -> None:
+        base, mark = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, Wide(1))
+        self.inline = isinstance(mark, Inline)
+        self.width = 1 if self.inline else mark.width
+        self.parts = mark.parts if base is Vec else 1
+        self.element = get_args(base)[0] if get_origin(base) is Array else None
+        self.cls: Any = get_origin(base) or base
+        self.scalar: Any = Float if base is Vec else base if issubclass(self.cls, Scalar) else Pointer
+        self.dtype: np.dtype[Any]
+        if self.inline and self.element is None:
+            self.dtype, self.alignment = self.cls.dtype, self.cls.alignment
+        elif self.inline:
+            item = Layout.in_array(self.element)
+            self.dtype, self.alignment = (
+                np.dtype((item.dtype.base, (mark.length, *item.dtype.shape))),
+                item.alignment,
+            )
+        else:
+            code = np.dtype({Float: "f4", Pointer: "u8"}.get(self.scalar, "i4"))
+            self.dtype = np.dtype((code, tuple(n for n in (self.parts, self.width) if n > 1)))
+            self.alignment = code.itemsize * self.width
+        self.size = self.dtype.itemsize
+
+    @classmethod
+    def in_array(cls, element: Any) -> Layout:
+        is_record = isinstance(element, type) and issubclass(element, Record)
+        return cls.of(Annotated[element, Inline()] if is_record else element)
+
+    def join(self, parts: list[Any]) -> Any:
+        """The value that some scalars make up."""
+        if self.cls is Vec:
+            return Vec(*parts)
+        if self.element is not None:
+            return Array(self.element, parts[0])
+        return parts[0] if self.cls is self.scalar else self.cls(parts[0])
+
+    def split(self, value: Any, width: int) -> list[Any]:
+        value = value.pointer if isinstance(value, Record | Array) else value
+        parts = value if isinstance(value, Vec) else [value] * self.parts
+        return [self.scalar.of(part).widen(width) for part in parts]
+
+    def _places(self, pointer: Pointer, lane: Int | None) -> tuple[list[Pointer], int]:
+        width = self.width
+        if lane is not None and width > 1:
+            pointer, width = pointer.offset(lane, 4), 1
+        return [pointer.offset(part, 4 * self.width) for part in range(self.parts)], width
+
+    def load(self, pointer: Pointer, lane: Int | None = None) -> Any:
+        if self.inline:
+            return self.cls(pointer, lane) if self.element is None else Array(self.element, pointer, lane)
+        places, width = self._places(pointer, lane)
+        return self.join([self._load(place, width) for place in places])
+
+    def _load(self, place: Pointer, width: int) -> Any:
+        stored = Int if self.scalar is Bool else self.scalar
+        if place.width > 1:
+            if width > 1:
+                raise TypeError("a wide field cannot be gathered: pick a lane")
+            wide = stored.type_at(place.width)
+            operands = [place.typed, f"<{place.width} x i1> splat (i1 true)", f"{wide} poison"]
+            value = stored.named(ir.intrinsic("masked.gather", wide, operands), place.width)
+        else:
+            value = stored.emit(f"load {stored.type_at(width)}, {place.typed}, align 4", width)
+        if self.scalar is not Bool:
+            return value
+        return Bool.named(value.ref, width) if self.width > 1 and width > 1 else value != 0
+
+    def store(self, pointer: Pointer, value: Any, lane: Int | None = None) -> None:
+        if self.inline or pointer.width > 1:
+            raise TypeError("store field by field, and lane by lane")
+        places, width = self._places(pointer, lane)
+        mask = ir.function().mask
+        for place, part in zip(places, self.split(value, width), strict=True):
+            if mask is not None and mask.width == width:
+                part = select(mask, part, self._load(place, width))
+            ir.do(f"store {(part.as_int() if self.scalar is Bool else part).typed}, {place.typed}, align 4")
+
+
+class Array(Generic[T]):
+    """Elements in a row. With a wide index it gathers, and idle lanes read element 0."""
+
+    def __init__(self, element: Any, pointer: Pointer, lane: Int | None = None) -> None:
+        self.element, self.pointer, self._lane = element, pointer, lane
+        self._layout = Layout.in_array(element)
+
+    @classmethod
+    def on_stack(cls, element: Any, length: int) -> Array[Any]:
+        layout = Layout.in_array(element)
+        room = ir.alloca(f"[{layout.size * length} x i8]", min(16, layout.alignment))
+        return cls(element, Pointer.named(room, 1))
+
+    def address(self, index: IntLike) -> Pointer:
+        index = Int.of(index)
+        if index.width > 1 and active(index.width).width == index.width:
+            index &= active(index.width).as_int()
+        return self.pointer.offset(index, self._layout.size)
+
+    def lane(self, lane: IntLike) -> Array[T]:
+        """The array as one lane sees it."""
+        return Array(self.element, self.pointer, Int.of(lane))
+
+    def __getitem__(self, index: IntLike) -> T:
+        return self._layout.load(self.address(index), self._lane)
+
+    def __setitem__(self, index: IntLike, value: T | float) -> None:
+        self._layout.store(self.address(index), value, self._lane)
+
+
+def _field(layout: Layout, offset: int) -> property:
+    return property(
+        lambda self: layout.load(self.pointer.offset(offset), self._lane),
+        lambda self, value: layout.store(self.pointer.offset(offset), value, self._lane),
+    )
+
+
+class Record:
+    """A pointer to the fields that a subclass annotates. Reading one loads, and assigning stores."""
+
+    dtype: ClassVar[np.dtype[Any]]
+    alignment: ClassVar[int]
+    offsets: ClassVar[dict[str, int]]
+
+    def __init_subclass__(cls) -> None:
+        layouts = {
+            name: Layout.of(note) for name, note in inspect.get_annotations(cls, eval_str=True).items()
+        }
+        if not layouts:
+            return
+        cls.offsets, size = {}, 0
+        for name, layout in layouts.items():
+            size += -size % layout.alignment
+            cls.offsets[name] = size
+            setattr(cls, name, _field(layout, size))
+            size += layout.size
+        cls.alignment = max(layout.alignment for layout in layouts.values())
+        cls.dtype = np.dtype(
+            {
+                "names": list(layouts),
+                "formats": [layout.dtype for layout in layouts.values()],
+                "offsets": list(cls.offsets.values()),
+                "itemsize": size + -size % cls.alignment,
+            }
+        )
+
+    def __init__(self, pointer: Pointer, lane: Int | None = None) -> None:
+        self.pointer, self._lane = pointer, lane
+
+    @classmethod
+    def on_stack(cls) -> Self:
+        return Array.on_stack(cls, 1)[0]
+
+    @classmethod
+    def allocate(cls, length: int = 1) -> np.ndarray:
+        """Zeroed records for Python to fill. Pages that are never touched take no memory."""
+        return aligned_zeros(length, cls.dtype)
+
+    def lane(self, lane: IntLike) -> Self:
+        """The record as one lane sees it: wide fields are uniform."""
+        return type(self)(self.pointer, Int.of(lane))
+
+    def address_of(self, field: str) -> Pointer:
+        return self.pointer.offset(self.offsets[field])
+
+
+def aligned_zeros(length: int, dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line."""
+    size = length * np.dtype(dtype).itemsize
+    room = np.zeros(size + 64, np.uint8)
+    return np.ndarray(length, dtype, room.data, -address(room) % 64)
+
+
+def address(array: np.ndarray) -> int:
+    """For a pointer field. The caller keeps the array alive."""
+    return array.__array_interface__["data"][0]

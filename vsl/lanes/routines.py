@@ -1,0 +1,157 @@
+"""Functions in machine code. A plain Python function over lanes values is inlined where it is called."""
+
+import ctypes
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple, get_args, get_origin
+
+import numpy as np
+
+from vsl.lanes import cache, ir
+from vsl.lanes.jit import Code, compile_module, load, toolchain
+from vsl.lanes.memory import Layout, Pointer, address
+from vsl.lanes.target import current_target
+from vsl.lanes.values import Float, Int
+
+
+class Signature(NamedTuple):
+    """Annotations of the arguments, and of the result: None, one type, or a `tuple[...]` of them."""
+
+    arguments: tuple[Any, ...]
+    result: Any = None
+
+    @property
+    def _results(self) -> tuple[Any, ...]:
+        if get_origin(self.result) is tuple:
+            return get_args(self.result)
+        return () if self.result is None else (self.result,)
+
+    @property
+    def _result_type(self) -> str:
+        return f"{{{', '.join(_types(self._results))}}}" if self._results else "void"
+
+    def declaration(self, symbol: str) -> str:
+        return f'declare {self._result_type} @"{symbol}"({", ".join(_types(self.arguments))}) nounwind'
+
+    def call(self, callee: str | Pointer, *arguments: Any) -> Any:
+        """Calls a symbol of this module, or an address. The callee does not inherit the mask."""
+        target = f'@"{callee}"' if isinstance(callee, str) else callee.ref
+        call = f"call {self._result_type} {target}({', '.join(_operands(self.arguments, arguments))})"
+        if not self._results:
+            return ir.do(call)
+        packed = f"{self._result_type} {ir.emit(call)}"
+        refs = [ir.emit(f"extractvalue {packed}, {index}") for index in range(len(_types(self._results)))]
+        values = _values(self._results, refs)
+        return tuple(values) if get_origin(self.result) is tuple else values[0]
+
+    def define(self, module: ir.Module, symbol: str, body: Callable[..., Any], export: bool = True) -> None:
+        """Adds a function to the module, even while another is being written."""
+        function, types = ir.Function(module), _types(self.arguments)
+        names = [f"%a{index}" for index in range(len(types))]
+        with ir.writing(function):
+            result = body(*_values(self.arguments, names))
+            results = result if get_origin(self.result) is tuple else [result][: len(self._results)]
+            packed = "poison" if self._results else ""
+            for index, operand in enumerate(_operands(self._results, results)):
+                packed = ir.emit(f"insertvalue {self._result_type} {packed}, {operand}, {index}")
+            ir.do(f"ret {self._result_type} {packed}")
+        arguments = ", ".join(f"{type} {name}" for type, name in zip(types, names, strict=True))
+        head = (
+            f'define {"" if export else "internal "}{self._result_type} @"{symbol}"({arguments}) nounwind {{'
+        )
+        module.functions.append("\n".join([head, *function.allocas, *function.lines, "}"]))
+        if export:
+            module.exports.append(symbol)
+
+    def from_python(self, entry: int) -> Callable[..., Any]:
+        """Takes uniform values, and arrays or addresses for pointers. The call releases the GIL."""
+        c_types: dict[type, Any] = {Int: ctypes.c_int32, Float: ctypes.c_float, Pointer: ctypes.c_void_p}
+        result, *arguments = [
+            note and c_types[Layout.of(note).scalar] for note in (self.result, *self.arguments)
+        ]
+        native = ctypes.CFUNCTYPE(result, *arguments)(entry)
+        return lambda *values: native(*(address(v) if isinstance(v, np.ndarray) else v for v in values))
+
+
+def _types(annotations: Sequence[Any]) -> list[str]:
+    layouts = map(Layout.of, annotations)
+    return [layout.scalar.type_at(layout.width) for layout in layouts for _ in range(layout.parts)]
+
+
+def _operands(annotations: Sequence[Any], values: Sequence[Any]) -> list[str]:
+    pairs = zip(map(Layout.of, annotations), values, strict=True)
+    return [part.typed for layout, value in pairs for part in layout.split(value, layout.width)]
+
+
+def _values(annotations: Sequence[Any], refs: Sequence[str]) -> list[Any]:
+    remaining = iter(refs)
+    return [
+        layout.join([layout.scalar.named(next(remaining), layout.width) for _ in range(layout.parts)])
+        for layout in map(Layout.of, annotations)
+    ]
+
+
+class Routine:
+    """A function that is compiled and cached on its own. Keyword-only arguments specialise it.
+
+    Called while code is being written, it emits a call. It may call itself; a longer cycle must go
+    through a pointer. Options need a `repr` that tells them apart and is the same in every process.
+    """
+
+    def __init__(self, body: Callable[..., Any]) -> None:
+        self._body = body
+        self._codes: dict[object, Code] = {}
+        self.__doc__ = body.__doc__
+
+    @cached_property
+    def signature(self) -> Signature:
+        described = inspect.signature(self._body, eval_str=True)
+        positional = [p.annotation for p in described.parameters.values() if p.kind is not p.KEYWORD_ONLY]
+        return Signature(tuple(positional), described.return_annotation)
+
+    def _symbol(self, options: dict[str, Any]) -> str:
+        identity = cache.digest(self._body.__module__, self._body.__qualname__, sorted(options.items()))
+        return f"{self._body.__name__}.{identity[:12]}"
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        module, symbol = ir.function().module, self._symbol(options)
+        if module.memo.get("routine") != symbol:
+            module.declarations[symbol] = self.signature.declaration(symbol)
+            module.imports[symbol] = partial(self.code, **options)
+        return self.signature.call(symbol, *arguments)
+
+    def code(self, **options: Any) -> Code:
+        symbol, target = self._symbol(options), current_target()
+        if (symbol, target) not in self._codes:
+            sources = self._sources()
+            key = cache.digest(symbol, sources, toolchain(target))
+            code = cache.read(key) if sources else None
+            if code is None:
+                module = ir.Module()
+                module.memo["routine"] = symbol
+                self.signature.define(module, symbol, partial(self._body, **options))
+                code = compile_module(module)
+                if sources:
+                    cache.write(key, code)
+            self._codes[symbol, target] = code
+        return self._codes[symbol, target]
+
+    def _sources(self) -> tuple[str, ...]:
+        """Fingerprints of all that the body may call; none if it is not a package's plain function."""
+        home = getattr(sys.modules.get(self._body.__module__.partition(".")[0]), "__file__", None)
+        if not home or not home.endswith("__init__.py") or "<locals>" in self._body.__qualname__:
+            return ()
+        return cache.fingerprint(Path(home).parent), cache.fingerprint(Path(__file__).parents[1])
+
+    def address(self, **options: Any) -> int:
+        return load(self.code(**options))[self._symbol(options)]
+
+    def native(self, **options: Any) -> Callable[..., Any]:
+        """The routine as Python calls it."""
+        return self.signature.from_python(self.address(**options))
+
+
+routine = Routine
