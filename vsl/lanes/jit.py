@@ -71,12 +71,12 @@ def _machine_code(text: str, module: Module) -> bytes:
 
 @cache
 def _engine() -> llvm.LLJIT:
-    engine = llvm.create_lljit_compiler(target_machine(host_target()))
-    engine.detach()
-    return engine
+    return llvm.create_lljit_compiler(target_machine(host_target()))
 
 
 _loaded: dict[str, dict[str, int]] = {}
+# LLVM unloads a library that nothing refers to.
+_libraries: list[object] = []
 _loading = threading.RLock()
 
 
@@ -90,7 +90,7 @@ def load(code: Code) -> dict[str, int]:
             for symbol in code.exports:
                 builder.export_symbol(symbol)
             library = builder.link(_engine(), code.digest)
-            library.detach()
+            _libraries.append(library)
             _loaded[code.digest] = {symbol: library[symbol] for symbol in code.exports}
             if _dump_folder():
                 _tell_profiler(code)
