@@ -42,6 +42,7 @@ from vsl.lanes.functions import (
     normalize,
     round_even,
     select,
+    signed_fraction,
     sqrt,
     trunc,
 )

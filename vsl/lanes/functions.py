@@ -1,6 +1,7 @@
 """Choosing, rounding, measuring and reducing: what has an instruction of its own, or nearly."""
 
 import operator
+import struct
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -97,6 +98,22 @@ def round_even(x: Float) -> Float:
 
 def copysign(magnitude: FloatLike, sign: Float) -> Float:
     return Float.of(magnitude).intrinsic("copysign", np.copysign, sign)
+
+
+def signed_fraction(x: Float, numerator: int, bits: int) -> Float:
+    """How far `x * numerator / 2**bits` is from the nearest whole number, however large x is."""
+    double = ir.vector("double", x.width)
+
+    def excess(ref: str) -> str:
+        return ir.emit(f"fsub {double} {ref}, {ir.intrinsic('roundeven', double, [f'{double} {ref}'])}")
+
+    precise, total = ir.emit(f"fpext {x.typed} to {double}"), "zeroinitializer"
+    # A double holds the product of a float and 28 bits exactly.
+    for shift in range(0, bits, 28):
+        piece = "0x" + struct.pack(">d", (numerator >> shift) % 2**28 * 2.0 ** (shift - bits)).hex()
+        product = ir.emit(f"fmul {double} {precise}, {piece if x.width == 1 else f'splat (double {piece})'}")
+        total = ir.emit(f"fadd {double} {total}, {excess(product)}")
+    return Float.emit(f"fptrunc {double} {excess(total)} to {x.type}", x.width)
 
 
 def is_finite(value: Float | Vec) -> Bool:

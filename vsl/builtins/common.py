@@ -1,0 +1,56 @@
+"""GLSL's common functions, for one component, and integer division that cannot trap."""
+
+from typing import Any
+
+from vsl.lanes import Float, Int, clamp, copysign, floor, select, trunc
+
+_BELOW_ONE = 1 - 2.0**-24
+
+
+def sign(x: Any) -> Any:
+    return select(x > 0, x.of(1), select(x < 0, x.of(-1), x))
+
+
+def round_away(x: Float) -> Float:
+    # A whole half would carry the float just below 0.5 up to 1.
+    return trunc(x + copysign(_BELOW_ONE / 2, x))
+
+
+def fract(x: Float) -> Float:
+    x = x.rounded()
+    part = x - floor(x)
+    return select(part == 1, _BELOW_ONE, part)
+
+
+def mod(x: Float, y: Float) -> Float:
+    return x - (y * floor(x / y)).rounded()
+
+
+def saturate(x: Float) -> Float:
+    return clamp(x, 0.0, 1.0)
+
+
+def mix(x: Float, y: Float, a: Float) -> Float:
+    return x * (1 - a) + y * a
+
+
+def step(edge: Float, x: Float) -> Float:
+    return select(x < edge, 0.0, 1.0)
+
+
+def smoothstep(edge0: Float, edge1: Float, x: Float) -> Float:
+    t = saturate((x - edge0) / (edge1 - edge0))
+    return t * t * (3 - 2 * t)
+
+
+def _harmless(divisor: Int) -> Int:
+    """Processors trap on 0, and on -1 under the lowest number, even in lanes that are idle."""
+    return select((divisor == 0) | (divisor == -1), 1, divisor)
+
+
+def idiv(a: Int, b: Int) -> Int:
+    return select(b == 0, 0, select(b == -1, -a, a // _harmless(b)))
+
+
+def remainder(a: Int, b: Int) -> Int:
+    return a % _harmless(b)

@@ -1,0 +1,239 @@
+"""The one table of built-in functions. It drives the checker, the compiler, completion and the manual."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from vsl import lanes
+from vsl.builtins import common, elementary, optics, patterns
+from vsl.lanes import Vec
+from vsl.types import Stage, Type
+
+Implementation = Callable[..., Any]
+
+
+class Signature(NamedTuple):
+    arguments: tuple[tuple[str, Type], ...]
+    result: Type
+
+
+class Builtin(NamedTuple):
+    """Signatures go narrowest first. With no implementation, the Host supplies it.
+
+    `stages` is None where any shader may call it. `forms` are the signatures as the manual writes them.
+    """
+
+    name: str
+    signatures: tuple[Signature, ...]
+    doc: str
+    stages: frozenset[Stage] | None
+    implementation: Implementation | None
+    has_effect: bool
+    forms: tuple[str, ...]
+    topic: str = ""
+
+
+# A form that names one of these stands for one signature for each of its types.
+FAMILIES = {
+    "T": (Type.FLOAT, Type.VEC2, Type.VEC3),
+    "N": (Type.INT, Type.FLOAT, Type.VEC2, Type.VEC3),
+    "V": (Type.VEC2, Type.VEC3),
+}
+
+
+def _signatures(form: str) -> list[Signature]:
+    """A form is like `T(T x, float y)`."""
+    result, _, listed = form.removesuffix(")").partition("(")
+    arguments = [argument.split() for argument in listed.split(",") if argument]
+    family = next((FAMILIES[name] for name, _ in arguments if name in FAMILIES), (Type.VOID,))
+
+    def resolved(name: str, member: Type) -> Type:
+        return member if name in FAMILIES else Type.VEC3 if name == "color" else Type(name)
+
+    return [
+        Signature(tuple((name, resolved(type, member)) for type, name in arguments), resolved(result, member))
+        for member in family
+    ]
+
+
+def _row(
+    name: str,
+    forms: str,
+    implementation: Implementation | None,
+    doc: str,
+    stages: set[Stage] | None = None,
+    has_effect: bool = False,
+) -> Builtin:
+    listed = tuple(forms.split(" | "))
+    signatures = tuple(signature for form in listed for signature in _signatures(form))
+    return Builtin(name, signatures, doc, frozenset(stages) if stages else None, implementation, has_effect, listed)
+
+
+def _each(function: Implementation) -> Implementation:
+    """Applies a scalar function by component, and only once to components that are the same value."""
+
+    def apply(*arguments: Any) -> Any:
+        size = next((len(argument) for argument in arguments if isinstance(argument, Vec)), None)
+        if size is None:
+            return function(*arguments)
+        rows = list(zip(*(a if isinstance(a, Vec) else [a] * size for a in arguments), strict=True))
+        keys = [tuple(part.ref for part in row) for row in rows]
+        results = {key: function(*row) for key, row in dict(zip(keys, rows, strict=True)).items()}
+        return Vec(*(results[key] for key in keys))
+
+    return apply
+
+
+def _whole(function: Implementation, vectors: int = 1) -> Implementation:
+    """Lets floats stand for the first few arguments, as vectors of one component."""
+
+    def apply(*arguments: Any) -> Any:
+        return function(*(a if isinstance(a, Vec) else Vec(a) for a in arguments[:vectors]), *arguments[vectors:])
+
+    return apply
+
+
+def _any_component(test: Implementation) -> Implementation:
+    return _whole(lambda x: reduce(operator.or_, map(test, x)))
+
+
+def _length(x: Any) -> Any:
+    return lanes.length(x) if isinstance(x, Vec) else abs(x)
+
+
+_UNARY = "T(T x)"
+_CASTING = {Stage.SECONDARY_RAY, Stage.SURFACE_FINISHING}
+
+# fmt: off
+_TOPICS = {
+    "Trigonometry": [
+        _row("radians", "T(T degrees)", lambda x: x * (math.pi / 180), "Degrees to radians."),
+        _row("degrees", "T(T radians)", lambda x: x * (180 / math.pi), "Radians to degrees."),
+        _row("sin", _UNARY, _each(elementary.sin), "The sine of an angle in radians."),
+        _row("cos", _UNARY, _each(elementary.cos), "The cosine of an angle in radians."),
+        _row("tan", _UNARY, _each(elementary.tan), "The tangent of an angle in radians."),
+        _row("asin", _UNARY, _each(elementary.asin),
+             "The angle with this sine. A rounding error past 1 or -1 is forgiven; more gives NaN."),
+        _row("acos", _UNARY, _each(elementary.acos),
+             "The angle with this cosine. A rounding error past 1 or -1 is forgiven; more gives NaN."),
+        _row("atan", "T(T slope) | T(T y, T x)", _each(elementary.atan),
+             "The angle with this tangent; with two arguments, the same as `atan2`."),
+        _row("atan2", "T(T y, T x)", _each(elementary.atan2), "The angle of the point (x, y), from -pi to pi."),
+        _row("sinh", _UNARY, _each(elementary.sinh), "The hyperbolic sine."),
+        _row("cosh", _UNARY, _each(elementary.cosh), "The hyperbolic cosine."),
+        _row("tanh", _UNARY, _each(elementary.tanh), "The hyperbolic tangent."),
+        _row("asinh", _UNARY, _each(elementary.asinh), "The inverse of `sinh`."),
+        _row("acosh", _UNARY, _each(elementary.acosh), "The inverse of `cosh`."),
+        _row("atanh", _UNARY, _each(elementary.atanh), "The inverse of `tanh`."),
+    ],
+    "Powers": [
+        _row("pow", "T(T x, T y)", _each(elementary.pow),
+             "x to the power y. As in C, `pow(0, 0)` is 1, and a negative x needs a whole y."),
+        _row("exp", _UNARY, _each(elementary.exp), "e to the power x."),
+        _row("exp2", _UNARY, _each(elementary.exp2), "2 to the power x."),
+        _row("log", _UNARY, _each(elementary.log), "The natural logarithm."),
+        _row("log2", _UNARY, _each(elementary.log2), "The logarithm to base 2."),
+        _row("sqrt", _UNARY, _each(lanes.sqrt), "The square root; NaN below 0."),
+        _row("inversesqrt", _UNARY, _each(lambda x: 1 / lanes.sqrt(x)), "`1 / sqrt(x)`."),
+    ],
+    "Rounding and ranges": [
+        _row("abs", "N(N x)", abs, "x without its sign."),
+        _row("sign", "N(N x)", _each(common.sign), "-1, 0 or 1."),
+        _row("floor", _UNARY, _each(lanes.floor), "Rounds down."),
+        _row("ceil", _UNARY, _each(lanes.ceil), "Rounds up."),
+        _row("round", _UNARY, _each(common.round_away), "The nearest whole number; halves go away from 0."),
+        _row("roundEven", _UNARY, _each(lanes.round_even), "The nearest whole number; halves go to the even one."),
+        _row("trunc", _UNARY, _each(lanes.trunc), "Rounds towards 0."),
+        _row("fract", _UNARY, _each(common.fract), "`x - floor(x)`, always below 1."),
+        _row("mod", "T(T x, T y)", _each(common.mod), "`x - y * floor(x / y)`, which has the sign of y."),
+        _row("idiv", "int(int a, int b)", common.idiv,
+             "The quotient, rounded towards 0, whose remainder is `a % b`. Both are 0 where b is 0."),
+        _row("min", "N(N x, N y)", _each(lanes.minimum), "The lesser. A NaN is passed over."),
+        _row("max", "N(N x, N y)", _each(lanes.maximum), "The greater. A NaN is passed over."),
+        _row("clamp", "N(N x, N low, N high)", _each(lanes.clamp), "`min(max(x, low), high)`."),
+        _row("saturate", _UNARY, _each(common.saturate), "`clamp(x, 0, 1)`."),
+        _row("mix", "T(T x, T y, T a)", _each(common.mix), "`x * (1 - a) + y * a`."),
+        _row("step", "T(T edge, T x)", _each(common.step), "0 below the edge, else 1."),
+        _row("smoothstep", "T(T edge0, T edge1, T x)", _each(common.smoothstep),
+             "0 at edge0, 1 at edge1, and a smooth curve between."),
+        _row("isnan", "bool(T x)", _any_component(lambda x: x != x), "Whether any component is NaN."),
+        _row("isinf", "bool(T x)", _any_component(lambda x: abs(x) == math.inf),
+             "Whether any component is infinite."),
+    ],
+    "Vectors": [
+        _row("length", "float(T x)", _length, "The Euclidean length."),
+        _row("distance", "float(T a, T b)", lambda a, b: _length(a - b), "`length(a - b)`."),
+        _row("dot", "float(T a, T b)", _whole(lanes.dot, 2), "The dot product."),
+        _row("cross", "vec3(vec3 a, vec3 b)", lanes.cross, "The right-handed cross product."),
+        _row("normalize", _UNARY, lambda x: x * (1 / _length(x)), "x at unit length; NaN for a length of 0."),
+        _row("min_component", "float(T x)", _whole(lambda x: lanes.minimum(*x)), "The least component."),
+        _row("max_component", "float(T x)", _whole(lambda x: lanes.maximum(*x)), "The greatest component."),
+        _row("faceforward", "V(V normal, V incident) | V(V normal, V incident, V reference)", optics.faceforward,
+             "The normal if the reference (by default, the normal) faces against the incident; else its opposite."),
+    ],
+    "Optics": [
+        _row("reflect", "V(V incident, V normal)", optics.reflect,
+             "The mirror direction. The incident points towards the surface, and the normal has unit length."),
+        _row("refract", "V(V incident, V normal, float eta)", optics.refract,
+             "The direction by Snell's law, or 0 on total internal reflection. Both vectors have unit length "
+             "and face each other; eta is the incident index over the transmitted one."),
+        _row("fresnel", "float(float cosine, float eta) | color(float cosine, color eta)", _each(optics.fresnel),
+             "The exact reflectance of a dielectric, and 1 on total internal reflection. eta is as in "
+             "`refract`. The cosine's sign is ignored."),
+        _row("schlick", "float(float cosine, float f0) | color(float cosine, color f0)", _each(optics.schlick),
+             "`f0 + (1 - f0) * pow(1 - abs(cosine), 5)`, where f0 is the reflectance head-on."),
+        _row("transmittance", "float(float absorption, float distance) | color(color absorption, float distance)",
+             _each(optics.transmittance),
+             "Beer's law, `exp(-absorption * distance)`; 1 for no absorption, even at infinity."),
+        _row("luminance", "float(color c)", optics.luminance, "The brightness of a linear Rec. 709 colour."),
+    ],
+    "Patterns": [
+        _row("noise", "float(T p)", _whole(patterns.noise),
+             "Smooth gradient noise from -1 to 1, with features about 1 apart. It is 0 at whole coordinates."),
+        _row("fbm", "float(T p) | float(T p, int octaves) | float(T p, int octaves, float lacunarity, float gain)",
+             _whole(patterns.fbm),
+             f"The weighted mean of octaves of `noise` (5 by default, at most {patterns.MOST_OCTAVES}), from -1 "
+             "to 1. Each has `lacunarity` (2) times the frequency of the last, and `gain` (0.5) times its weight."),
+        _row("voronoi", "float(T p)", _whole(patterns.voronoi),
+             "The distance to the nearest of scattered points, of which each unit cell has one."),
+        _row("voronoi_cell", "vec3(T p)", _whole(patterns.voronoi_cell),
+             "x is `voronoi(p)`, y the distance to the second nearest point, and z a number from 0 to 1 that "
+             "belongs to the nearest."),
+        _row("checker", "float(T p)", _whole(patterns.checker),
+             "0 and 1 in alternate unit cells, with 0 in the cell from 0 to 1. A plane that lies on a boundary "
+             "belongs to the cells above it."),
+        _row("hash", "float(T p)", _whole(patterns.hash_of),
+             "A number from 0 to below 1 that looks random, and is always the same for the same p."),
+        _row("random", "float()", None, "The sample's next random number, from 0 to below 1.", has_effect=True),
+    ],
+    "The scene": [
+        _row("default", "void()", None, "Runs this stage's default shader, at most once each time the stage runs.",
+             has_effect=True),
+        _row("trace", "bool(vec3 origin, vec3 direction, color weight)", None,
+             "Casts one more ray and overwrites `Traced Ray`; it adds nothing itself. If depth or threshold stops "
+             "the ray, `ray termination` runs and the result is false.", _CASTING, has_effect=True),
+        _row("probe", "float(vec3 origin, vec3 direction, float max)", None,
+             "The distance to the nearest hit, without shading; infinite if there is none within max."),
+        _row("environment", "color(vec3 direction)", None,
+             "Runs the scene's `background` shader; inside that shader, the environment's colour or image."),
+        _row("texture", "color(texture t, vec2 uv) | color(texture t, vec2 uv, float width)", None,
+             "The image's filtered colour. `width` is the size of the filter in UV units."),
+        _row("irradiance", "color(vec3 position, vec3 direction)", None,
+             "The baked, cosine-weighted light that arrives about a direction; 1 under a sky of 1."),
+        _row("reflection_probe", "color(vec3 position, vec3 direction)", None,
+             "The baked light that a reflection probe sees in a direction."),
+        _row("surface_cache", "color(vec3 position, vec3 normal)", None,
+             "The baked light that leaves a surface: direct light, emission and diffuse bounces."),
+        _row("screen_color", "color(vec3 position)", None, "The baked colour that the camera sees at a point."),
+        _row("neighbor", "N(N channel, int dx, int dy)", None,
+             "An `Image` channel of another pixel, as the pass before left it, clamped at the picture's edges.",
+             {Stage.IMAGE_PROCESSING}),
+    ],
+}
+# fmt: on
+
+BUILTINS: dict[str, Builtin] = {
+    row.name: row._replace(topic=topic) for topic, rows in _TOPICS.items() for row in rows
+}
