@@ -143,7 +143,9 @@ def _features(point: Vec) -> list[tuple[Float, Int]]:
     features = []
     for axis_hashes, corner in zip(product(*hashes), product(*corners), strict=True):
         bits = _cell_hash(axis_hashes)
-        features.append((length_squared(_between_one_and_two(bits, size) * (2 * _JITTER) + Vec(*corner)), bits))
+        features.append(
+            (length_squared(_between_one_and_two(bits, size) * (2 * _JITTER) + Vec(*corner)), bits)
+        )
     return features
 
 

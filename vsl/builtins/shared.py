@@ -11,7 +11,9 @@ from vsl.lanes import Float, Routine, Signature, Wide
 T = TypeVar("T")
 
 
-def shared(fold: Callable[..., Any] | None = None, results: int = 1) -> Callable[[Callable[..., T]], Callable[..., T]]:
+def shared(
+    fold: Callable[..., Any] | None = None, results: int = 1
+) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """For a function from Floats to a Float, or to a tuple of `results` of them.
 
     Constants go through `fold`, a NumPy function; a body with no branches can do without one.

@@ -68,7 +68,9 @@ def _row(
 ) -> Builtin:
     listed = tuple(forms.split(" | "))
     signatures = tuple(signature for form in listed for signature in _signatures(form))
-    return Builtin(name, signatures, doc, frozenset(stages) if stages else None, implementation, has_effect, listed)
+    return Builtin(
+        name, signatures, doc, frozenset(stages) if stages else None, implementation, has_effect, listed
+    )
 
 
 def _each(function: Implementation) -> Implementation:
@@ -90,7 +92,9 @@ def _whole(function: Implementation, vectors: int = 1) -> Implementation:
     """Lets floats stand for the first few arguments, as vectors of one component."""
 
     def apply(*arguments: Any) -> Any:
-        return function(*(a if isinstance(a, Vec) else Vec(a) for a in arguments[:vectors]), *arguments[vectors:])
+        return function(
+            *(a if isinstance(a, Vec) else Vec(a) for a in arguments[:vectors]), *arguments[vectors:]
+        )
 
     return apply
 

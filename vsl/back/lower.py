@@ -1,0 +1,72 @@
+"""From a typed tree to lanes. Code is emitted at the current point, under the mask in force."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from vsl import tree
+from vsl.back import operations
+from vsl.back.expressions import fold
+from vsl.back.host import Host, Value
+from vsl.back.statements import Body
+from vsl.back.survey import Survey
+from vsl.lanes import WIDTH, Bool, Bool16, Signature, Variable, Vec, active, ir, masked
+from vsl.types import Type
+
+
+def run_shader(shader: tree.Shader, host: Host) -> None:
+    _Program(shader.body).body(host).run(shader.body, {}, Type.VOID)
+
+
+def call_function(function: tree.Function, arguments: Sequence[Value], host: Host) -> Value | None:
+    return _Program(function.body).inline(host, function, [operations.rounded(value) for value in arguments])
+
+
+def constant_value(expression: tree.Expression) -> bool | int | float | tuple[float, ...]:
+    """For a parameter's default or a `const`. No function need be open."""
+    value = fold(expression)
+    return tuple(part.constant for part in value) if isinstance(value, Vec) else value.constant
+
+
+class _Program:
+    """One body and the functions that it reaches."""
+
+    def __init__(self, body: tree.Block) -> None:
+        self._survey = Survey(body)
+        self._symbols: dict[tuple[tree.Function, Signature], str] = {}
+
+    def body(self, host: Host) -> Body:
+        return Body(host, self._survey, partial(self._call, host))
+
+    def inline(self, host: Host, function: tree.Function, arguments: Sequence[Value]) -> Value | None:
+        named = dict(zip(function.arguments, arguments, strict=True))
+        return self.body(host).run(function.body, named, function.result)
+
+    def _call(self, host: Host, function: tree.Function, arguments: Sequence[Value]) -> Value | None:
+        if self._survey.is_inlined(function):
+            return self.inline(host, function, arguments)
+        state = host.state()
+        # A texture stays uniform, which spares its look-ups a loop over the lanes.
+        annotations = [
+            operations.annotation(local.type, value.width if local.type is Type.TEXTURE else WIDTH)
+            for local, value in zip(function.arguments, arguments, strict=True)
+        ]
+        result = None if function.result is Type.VOID else operations.annotation(function.result)
+        signature = Signature((Bool16, *map(type, state), *annotations), result)
+        if (function, signature) not in self._symbols:
+            module = ir.function().module
+            number = module.memo["functions"] = module.memo.get("functions", 0) + 1
+            symbol = self._symbols[function, signature] = f"vsl.{number}"
+            signature.define(module, symbol, partial(self._out_of_line, host, function), export=False)
+        return signature.call(self._symbols[function, signature], active(), *state, *arguments)
+
+    def _out_of_line(self, host: Host, function: tree.Function, mask: Bool, *given: Any) -> Value | None:
+        split = len(given) - len(function.arguments)
+        result = (
+            None if function.result is Type.VOID else Variable(operations.constant(function.result), WIDTH)
+        )
+        with masked(mask):
+            value = self.inline(host.with_state(given[:split]), function, given[split:])
+            if result:
+                result.value = value  # type: ignore[assignment]
+        return result.value if result else None

@@ -1,0 +1,193 @@
+"""Emits the statements of one shader or function.
+
+A local's value is right in the lanes that are running. In straight code it is held as it is, and so stays
+constant or uniform if it can; it moves to a masked Variable only around a branch or loop that assigns to it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from vsl import tree
+from vsl.back import operations
+from vsl.back.expressions import Expressions
+from vsl.back.host import Host, Value
+from vsl.back.survey import Survey, walk
+from vsl.builtins import BUILTINS
+from vsl.lanes import WIDTH, Scope, Variable, loop, masked, region, when
+from vsl.types import Type
+
+
+class Body:
+    def __init__(
+        self, host: Host, survey: Survey, call: Callable[[tree.Function, Sequence[Any]], Any]
+    ) -> None:
+        self._host, self._survey = host, survey
+        self._expressions = Expressions(host, survey, call)
+        self._locals = self._expressions.locals
+        self._exits: dict[type, Scope] = {}
+        self._result: Variable[Any] | None = None
+
+    def run(self, block: tree.Block, arguments: dict[tree.Local, Value], result: Type) -> Value | None:
+        self._locals.update(arguments)
+        last = block[-1] if block and isinstance(block[-1], tree.Return) else None
+        before = block[:-1] if last else block
+        if not self._survey.facts(*before).exits:
+            self._block(before)
+            return self._returned(last) if last else None
+        if result is not Type.VOID:
+            self._result = Variable(operations.constant(result), WIDTH)
+        with self._left_by(tree.Return, region()):
+            if self._block(before) and last:
+                self._returned(last)
+        return self._result.value if self._result else None
+
+    def _returned(self, node: tree.Return) -> Value | None:
+        if node.value is None:
+            return None
+        value = self._expressions.settled(node.value)
+        if value is not None:
+            self._host.computed(node, value)
+        if self._result:
+            self._result.value = value
+        return value
+
+    @contextmanager
+    def _left_by(self, exit: type, opening: Any) -> Iterator[Scope]:
+        outer = self._exits
+        with opening as scope:
+            self._exits = outer | {exit: scope}
+            yield scope
+        self._exits = outer
+
+    def _block(self, block: tree.Block) -> bool:
+        """False if no lane can reach its end."""
+        last_uses = _last_uses(block) if any(isinstance(node, tree.Loop) for node in block) else {}
+        for position, node in enumerate(block):
+            match node:
+                case tree.Declare():
+                    self._locals[node.local] = value = self._expressions.settled(node.value)
+                    self._host.computed(node, value)
+                case tree.Assign():
+                    self._assign(node)
+                case tree.Evaluate():
+                    self._expressions.value(node.expression)
+                case tree.Print():
+                    shown = [item for item in node.items if not isinstance(item, str)]
+                    self._host.print(node, [self._expressions.settled(item) for item in shown])
+                case tree.If():
+                    if not self._if(node):
+                        return False
+                case tree.Loop():
+                    # Lanes may leave at different turns, so a shared counter must not be read afterwards.
+                    self._loop(
+                        node, [local for local in self._counters(node) if last_uses.get(local) == position]
+                    )
+                case _:
+                    if isinstance(node, tree.Return):
+                        self._returned(node)
+                    self._exits[type(node)].leave()
+                    return False
+        return True
+
+    def _assign(self, node: tree.Assign) -> None:
+        value = self._expressions.settled(node.value)
+        self._host.computed(node, value)
+        if isinstance(node.part, tree.Expression):
+            index = self._expressions.value(node.part)
+            value = operations.with_component_at(self._expressions.read(node.place), index, value)
+        elif node.part is not None:
+            value = operations.with_components(self._expressions.read(node.place), node.part, value)
+        if not isinstance(node.place, tree.Local):
+            self._host.write(node.place, value)
+        elif isinstance(held := self._locals[node.place], Variable):
+            held.value = value
+        else:
+            self._locals[node.place] = value
+
+    @contextmanager
+    def _in_variables(self, node: tree.Statement, uniform: Sequence[tree.Local] = ()) -> Iterator[None]:
+        assigned = self._survey.facts(node).assigned
+        moved = [
+            local
+            for local in assigned
+            if local in self._locals and not isinstance(self._locals[local], Variable)
+        ]
+        for local in moved:
+            self._locals[local] = Variable(self._locals[local], 1 if local in uniform else WIDTH)
+        known = len(self._locals)
+        yield
+        # Those declared inside are out of scope, and their values out of reach.
+        while len(self._locals) > known:
+            self._locals.popitem()
+        for local in moved:
+            self._locals[local] = self._locals[local].value
+
+    def _if(self, node: tree.If) -> bool:
+        test = self._expressions.value(node.condition)
+        if test.constant is not None:
+            return self._block(node.then if test.constant else node.otherwise)
+        with self._in_variables(node):
+            for taken, block in ((test, node.then), (~test, node.otherwise)):
+                if block:
+                    is_branchless = test.width > 1 and self._survey.facts(*block).is_cheap
+                    with masked(taken) if is_branchless else when(taken):
+                        self._block(block)
+        return True
+
+    def _loop(self, node: tree.Loop, counters: list[tree.Local]) -> None:
+        exits, assigned = self._survey.facts(*node.body).exits, self._survey.facts(node).assigned
+        changing = set(assigned).difference(counters)
+        in_step = exits <= {tree.Continue} and self._is_uniform(node.condition, changing)
+        with (
+            self._in_variables(node, counters),
+            self._left_by(tree.Break, loop(1 if in_step else WIDTH)) as turns,
+        ):
+            turns.leave(~self._expressions.value(node.condition))
+            turns.leave(~self._host.may_loop(node.span))
+            with ExitStack() as turn:
+                if tree.Continue in exits:
+                    turn.enter_context(self._left_by(tree.Continue, region()))
+                self._block(node.body)
+            self._block(node.step)
+
+    def _counters(self, node: tree.Loop) -> list[tree.Local]:
+        """Locals that only the step changes, and in the same way for all lanes."""
+        if len(node.step) != 1 or not isinstance(step := node.step[0], tree.Assign):
+            return []
+        local, in_body = step.place, set(self._survey.facts(*node.body).assigned)
+        if not isinstance(local, tree.Local) or local in in_body or step.part is not None:
+            return []
+        is_uniform = self._expressions.read(local).width == 1 and self._is_uniform(step.value, in_body)
+        return [local] if is_uniform else []
+
+    def _is_uniform(self, expression: tree.Expression, changing: set[tree.Local]) -> bool:
+        """Whether it is sure to be uniform at every turn of a loop that assigns to `changing`."""
+        for node in walk([expression]):
+            match node:
+                case tree.Read(place=tree.Local() | tree.Parameter() | tree.Constant() as place):
+                    if place in changing or self._expressions.read(place).width > 1:
+                        return False
+                case tree.Read() | tree.Call():
+                    return False
+                case tree.BuiltinCall() if BUILTINS[node.name].implementation is None:
+                    return False
+                # Costly operands are skipped by way of a wide Variable.
+                case tree.Conditional() | tree.Binary(operator="&&" | "||"):
+                    if not self._survey.facts(node).is_cheap:
+                        return False
+        return True
+
+
+def _last_uses(block: tree.Block) -> dict[tree.Local, int]:
+    """For each local that the block declares, the position of the last statement that mentions it."""
+    last = {node.local: at for at, node in enumerate(block) if isinstance(node, tree.Declare)}
+    for position, statement in enumerate(block):
+        for node in walk([statement]):
+            if (
+                isinstance(node, tree.Read | tree.Assign)
+                and isinstance(node.place, tree.Local)
+                and node.place in last
+            ):
+                last[node.place] = position
+    return last

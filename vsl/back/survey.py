@@ -1,0 +1,127 @@
+"""What the compiler must know of a piece of the tree before it emits any of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vsl import tree
+from vsl.builtins import BUILTINS
+from vsl.channels import Channel
+
+Node = tree.Expression | tree.Statement
+
+# A function larger than this is compiled once, out of line, if it is called from several places.
+_LARGEST_INLINE = 120
+# Work up to this costs about as much as finding out whether any lane needs it.
+_CHEAP = 24
+_COSTLY = _CHEAP + 1
+# Built-ins that take only a few instructions for each component.
+_QUICK_TOPICS = ("Rounding and ranges", "Vectors")
+
+
+class Facts(NamedTuple):
+    """`size` is about how many operations it emits, and `cost` how many it runs.
+
+    `exits` are the kinds of statement by which it may be left early. `has_effect` covers all that running
+    it under an empty mask must not do; stores obey the mask, and so are apart, in `writes`.
+    """
+
+    size: int = 0
+    cost: int = 0
+    has_effect: bool = False
+    writes: bool = False
+    exits: frozenset[type] = frozenset()
+    assigned: tuple[tree.Local, ...] = ()
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether it is best run with no branch around it."""
+        return self.cost <= _CHEAP and not self.has_effect and not self.exits
+
+
+def children(node: Node) -> Iterator[Node]:
+    for value in vars(node).values():
+        for item in value if type(value) in (tuple, list) else (value,):
+            if isinstance(item, Node):
+                yield item
+
+
+def walk(nodes: Sequence[Node]) -> Iterator[Node]:
+    """The nodes and all below them, but not the functions that they call."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += children(node)
+
+
+class Survey:
+    """Facts about one body and the functions that it reaches, each worked out once."""
+
+    def __init__(self, body: Sequence[Node]) -> None:
+        self._known: dict[Node | tree.Function, Facts] = {}
+        self._call_sites: Counter[tree.Function] = Counter()
+        pending = [body]
+        while pending:
+            for node in walk(pending.pop()):
+                if isinstance(node, tree.Call):
+                    self._call_sites[node.function] += 1
+                    if self._call_sites[node.function] == 1:
+                        pending.append(node.function.body)
+
+    def is_inlined(self, function: tree.Function) -> bool:
+        return self._call_sites[function] <= 1 or self._of_function(function).size <= _LARGEST_INLINE
+
+    def facts(self, *nodes: Node) -> Facts:
+        for node in nodes:
+            if node not in self._known:
+                self._known[node] = self._of_node(node)
+        return _together([self._known[node] for node in nodes])
+
+    def _of_function(self, function: tree.Function) -> Facts:
+        if function not in self._known:
+            self._known[function] = self.facts(*function.body)
+        return self._known[function]
+
+    def _of_node(self, node: Node) -> Facts:
+        below = self.facts(*children(node))
+        if isinstance(node, tree.Loop):
+            below = below._replace(exits=below.exits & {tree.Return})
+        return _together([below, self._own(node)])
+
+    def _own(self, node: Node) -> Facts:
+        match node:
+            case tree.Call(function=function):
+                body = self._of_function(function)
+                size = body.size + 1 if self.is_inlined(function) else 8
+                # An early return branches on the mask, so the mask must not be empty.
+                returns_early = bool(self.facts(*function.body[:-1]).exits)
+                return Facts(size, body.cost + _COSTLY * returns_early, body.has_effect, body.writes)
+            case tree.BuiltinCall(name=name):
+                builtin, size = BUILTINS[name], 2 * max(1, node.type.size)
+                is_quick = builtin.topic in _QUICK_TOPICS
+                return Facts(
+                    size if is_quick else 3 * size, size if is_quick else _COSTLY, builtin.has_effect
+                )
+            case tree.Assign(place=tree.Local() as local):
+                return Facts(1, 1, assigned=(local,))
+            case tree.Assign(place=Channel()):
+                return Facts(node.value.type.size, node.value.type.size, writes=True)
+            case tree.Break() | tree.Continue() | tree.Return():
+                return Facts(2, 2, exits=frozenset([type(node)]))
+            case tree.Print() | tree.Loop():
+                return Facts(12, _COSTLY, has_effect=True)
+            case tree.Binary() | tree.Unary() | tree.Conditional() | tree.Index():
+                return Facts(node.type.size, node.type.size)
+            case tree.If():
+                return Facts(4, 2)
+        return Facts(size=isinstance(node, tree.Statement))
+
+
+def _together(parts: list[Facts]) -> Facts:
+    if len(parts) <= 1:
+        return parts[0] if parts else Facts()
+    sizes, costs, effects, writes, exits, assigned = zip(*parts, strict=True)
+    # In a fixed order, so that the same source gives the same code.
+    locals = tuple(dict.fromkeys(local for some in assigned for local in some))
+    return Facts(sum(sizes), sum(costs), any(effects), any(writes), frozenset().union(*exits), locals)
