@@ -1,0 +1,96 @@
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from pipeline.shapes.pieces import Copies, Piece, Triangles
+from pipeline.shapes.shape import Shape
+
+_COLUMNS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2}
+
+
+class Mesh(Shape, kw_only=True):
+    """Triangles from a `file`, or from `vertices` and `faces` given as lists or NumPy arrays.
+
+    Faces count vertices from 0, anticlockwise from outside. `normals` and `uvs` have a row for each vertex.
+    Objects that name the same file, or hold the same arrays, share memory.
+    """
+
+    file: str | None = None
+    vertices: Any = None
+    faces: Any = None
+    normals: Any = None
+    uvs: Any = None
+
+    def check(self) -> None:
+        given = [key for key in _COLUMNS if getattr(self, key) is not None]
+        if self.file is not None:
+            if given:
+                raise ValueError(f"a mesh takes 'file' or '{given[0]}', but not both")
+            return
+        if given[:2] != ["vertices", "faces"]:
+            raise ValueError("a mesh needs either 'file', or both 'vertices' and 'faces'")
+        rows = {key: len(_table(key, getattr(self, key))) for key in given}
+        for key in given[2:]:
+            if rows[key] != rows["vertices"]:
+                raise ValueError(f"'{key}' has {rows[key]:,} rows, but 'vertices' has {rows['vertices']:,}")
+        # An array may be shared by very many objects, so its contents are checked once, in `pieces`.
+        if not isinstance(self.faces, np.ndarray):
+            self._triangles()
+
+    def _triangles(self) -> Triangles:
+        tables = {key: _table(key, value) for key in _COLUMNS if (value := getattr(self, key)) is not None}
+        for key, table in tables.items():
+            if not np.isfinite(table).all():
+                raise ValueError(
+                    f"'{key}' must hold finite numbers, but holds {table[~np.isfinite(table)][0]}"
+                )
+        faces, last = tables["faces"], len(tables["vertices"]) - 1
+        for index in (faces.min(), faces.max()):
+            if not 0 <= index <= last:
+                raise ValueError(f"'faces' must count vertices from 0 to {last}, but holds {index}")
+        return Triangles(tables["vertices"], faces, tables.get("normals"), tables.get("uvs"))
+
+    def _parts(self) -> Iterator[tuple[Triangles, np.ndarray]]:
+        """Each set of triangles, with the matrices that place it."""
+        if self.file is None:
+            yield self._triangles(), np.eye(4)[None]
+            return
+        from pipeline.assets import load_mesh
+
+        asset = load_mesh(Path(self.file))
+        placements: dict[int, list[np.ndarray]] = {}
+        for index, matrix in asset.placements:
+            placements.setdefault(index, []).append(matrix)
+        for index, matrices in placements.items():
+            part = asset.parts[index]
+            yield Triangles(*(getattr(part, key) for key in Triangles._fields)), np.array(matrices, float)
+
+    @classmethod
+    def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
+        users: dict[object, list[int]] = {}
+        for owner, s in enumerate(shapes):
+            users.setdefault((s.file, id(s.vertices), id(s.faces), id(s.normals), id(s.uvs)), []).append(
+                owner
+            )
+        for owners in users.values():
+            for triangles, matrices in shapes[owners[0]]._parts():
+                yield Copies(
+                    triangles, np.repeat(owners, len(matrices)), np.tile(matrices, (len(owners), 1, 1))
+                )
+
+
+def _table(key: str, value: Any) -> np.ndarray:
+    whole = key == "faces"
+    try:
+        table = np.asarray(value)
+    except ValueError:
+        table = np.empty(0)
+    if (
+        table.shape[1:] != (_COLUMNS[key],)
+        or not len(table)
+        or table.dtype.kind not in ("iu" if whole else "iuf")
+    ):
+        raise ValueError(f"'{key}' must be one or more rows of {_COLUMNS[key]} {'whole ' * whole}numbers")
+    return table

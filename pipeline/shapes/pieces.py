@@ -1,0 +1,99 @@
+"""What shapes break into, as arrays in the object's own space.
+
+All the shapes of one class are handled together, so that a great many cost few NumPy calls. `owners` says
+which of them each row belongs to.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Kind(IntEnum):
+    """The primitives that rays are tested against."""
+
+    TRIANGLE = 1
+    SPHERE = 2
+    CONE = 3
+    DISC = 4
+    INSTANCE = 5
+    PLANE = 6
+    FIELD = 7
+
+
+class Labels(NamedTuple):
+    """For a shape that holds many objects: each primitive's number among them, and its material."""
+
+    elements: np.ndarray
+    materials: np.ndarray
+    names: Sequence[str]
+
+
+class Solids(NamedTuple):
+    """Primitives with an equation: each has an origin, an axis and three lengths, which its kind explains."""
+
+    kind: Kind
+    owners: np.ndarray
+    origins: np.ndarray
+    axes: np.ndarray
+    sizes: np.ndarray
+    labels: Labels | None = None
+    functions: Sequence[str] = ()
+
+
+class Triangles(NamedTuple):
+    """Faces are anticlockwise from outside. `material` stands in where the object names none."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    normals: np.ndarray | None = None
+    uvs: np.ndarray | None = None
+    colors: np.ndarray | None = None
+    material: dict[str, Any] | None = None
+
+
+class Copies(NamedTuple):
+    """The same triangles under each of some 4x4 matrices."""
+
+    triangles: Triangles
+    owners: np.ndarray
+    matrices: np.ndarray
+    labels: Labels | None = None
+
+
+Piece = Solids | Copies
+
+
+def solids(kind: Kind, origins: ArrayLike, axes: ArrayLike, *sizes: ArrayLike) -> Solids:
+    """One primitive for each shape. Axes need not be of unit length, and sizes left out are 0."""
+    places = np.asarray(origins, float)
+    lengths = np.zeros_like(places)
+    for column, size in enumerate(sizes):
+        lengths[:, column] = size
+    return Solids(kind, np.arange(len(places)), places, np.broadcast_to(unit(axes), places.shape), lengths)
+
+
+def single(triangles: Triangles, owner: int, labels: Labels | None = None) -> Copies:
+    return Copies(triangles, np.array([owner]), np.eye(4)[None], labels)
+
+
+def affine(x: ArrayLike, y: ArrayLike, z: ArrayLike, origins: ArrayLike) -> np.ndarray:
+    """4x4 matrices from rows of their columns."""
+    columns = np.stack([np.asarray(column, float) for column in (x, y, z, origins)], axis=-1)
+    return np.concatenate([columns, np.broadcast_to([0.0, 0, 0, 1], (len(columns), 1, 4))], axis=1)
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    """A vector of no length stays so."""
+    given = np.asarray(vectors, float)
+    lengths = np.sqrt(np.einsum("...i,...i", given, given))[..., None]
+    return given / np.where(lengths > 0, lengths, 1)
+
+
+def across(axes: np.ndarray) -> np.ndarray:
+    """A unit vector square to each unit axis: the nearest to x, or for an axis near x, to -z or z."""
+    guide = np.where(np.abs(axes[:, :1]) < 0.9, [1.0, 0, 0], axes[:, :1] * [0, 0, -1.0])
+    return unit(guide - axes * np.einsum("ni,ni->n", guide, axes)[:, None])

@@ -1,0 +1,77 @@
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from pipeline.shapes.pieces import Piece, Triangles, across, single, unit
+from pipeline.shapes.shape import Shape, Vector, check_vectors
+
+MOST_POLYGON_POINTS = 20_000
+
+
+class Polygon(Shape, kw_only=True):
+    """A flat outline, concave or not, anticlockwise from outside. u and v span the rectangle around it."""
+
+    points: list[Vector]
+
+    def check(self) -> None:
+        if not 3 <= len(self.points) <= MOST_POLYGON_POINTS:
+            raise ValueError(
+                f"'points' must hold from 3 to {MOST_POLYGON_POINTS:,} points, but holds {len(self.points):,}"
+            )
+        for point in self.points:
+            check_vectors(points=point)
+        if not _normals(np.array([self.points], float)).any():
+            raise ValueError("'points' must enclose some area, but these enclose none")
+
+    @classmethod
+    def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
+        for owner, shape in enumerate(shapes):
+            points = np.array(shape.points, float)
+            faces, _ = triangulate(points, np.array([len(points)]))
+            flat = _in_plane(points[None])[0]
+            uvs = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), np.finfo(float).tiny)
+            yield single(Triangles(points, faces, uvs=uvs), owner)
+
+
+def triangulate(points: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Faces for polygons whose points follow one another, and the polygon that each face is from."""
+    starts = np.cumsum(counts) - counts
+    faces, sources = [np.empty((0, 3), int)], [np.empty(0, int)]
+    for count in sorted(set(counts[counts >= 3].tolist())):
+        polygons = np.flatnonzero(counts == count)
+        rings = points[starts[polygons, None] + np.arange(count)]
+        corners, ring_numbers = (_fans if count <= 4 else _ears)(rings)
+        sources.append(polygons[ring_numbers])
+        faces.append(corners + starts[sources[-1], None])
+    return np.concatenate(faces), np.concatenate(sources)
+
+
+def _normals(rings: np.ndarray) -> np.ndarray:
+    spokes = rings[:, 1:] - rings[:, :1]
+    return unit(np.cross(spokes[:, :-1], spokes[:, 1:]).sum(axis=1))
+
+
+def _in_plane(rings: np.ndarray) -> np.ndarray:
+    """Two coordinates for each point, in which each ring runs anticlockwise."""
+    normals = _normals(rings)
+    u = across(normals)
+    return (rings - rings[:, :1]) @ np.stack([u, np.cross(normals, u)], axis=-1)
+
+
+def _fans(rings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For three or four points. A quadrilateral with a dent is cut from the dent."""
+    if rings.shape[1] == 3:
+        return np.tile([0, 1, 2], (len(rings), 1)), np.arange(len(rings))
+    b, c, d = (rings[:, corner] - rings[:, 0] for corner in (1, 2, 3))
+    folded = np.einsum("ni,ni->n", np.cross(b, c), np.cross(c, d)) < 0
+    cuts = np.array([[[0, 1, 2], [0, 2, 3]], [[1, 2, 3], [1, 3, 0]]])
+    return cuts[folded.astype(int)].reshape(-1, 3), np.arange(len(rings)).repeat(2)
+
+
+def _ears(rings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from mapbox_earcut import triangulate_float64
+
+    ends = np.array([rings.shape[1]], np.uint32)
+    cuts = [triangulate_float64(flat, ends).reshape(-1, 3) for flat in _in_plane(rings.astype(float))]
+    return np.concatenate(cuts).astype(int), np.arange(len(rings)).repeat([len(cut) for cut in cuts])

@@ -1,0 +1,27 @@
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from pipeline.shapes.pieces import Kind, Piece, solids
+from pipeline.shapes.shape import Shape, Vector, check_corners
+
+
+class Sdf(Shape, kw_only=True):
+    """Where a VSL `float f(vec3 p)` is 0, between two corners. It is negative inside.
+
+    The function must not give more than the distance to the surface.
+    """
+
+    function: str
+    min: Vector = (-1.0, -1.0, -1.0)
+    max: Vector = (1.0, 1.0, 1.0)
+
+    def check(self) -> None:
+        check_corners(self.min, self.max)
+
+    @classmethod
+    def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
+        low, high = np.array([s.min for s in shapes], float), np.array([s.max for s in shapes], float)
+        boxes = solids(Kind.FIELD, (low + high) / 2, (0, 1, 0), *((high - low) / 2).T)
+        yield boxes._replace(functions=[s.function for s in shapes])

@@ -1,0 +1,90 @@
+"""What every shape has, and the checks that shapes share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import msgspec
+
+from pipeline.shapes.pieces import Piece
+
+Vector = tuple[float, float, float]
+
+# Squares of lengths, and sums of many of them, must fit in single precision.
+LARGEST_COORDINATE = 1e15
+SMALLEST_LENGTH = 1e-15
+
+
+class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forbid_unknown_fields=True):
+    """An object is scaled, then turned about x, y and z in that order (in degrees), then moved."""
+
+    name: str | None = None
+    material: str | list[str] | None = None
+    scale: float | Vector = 1.0
+    rotate: Vector = (0.0, 0.0, 0.0)
+    translate: Vector = (0.0, 0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        scales = self.scales
+        check_vectors(scale=scales, rotate=self.rotate, translate=self.translate)
+        if min(map(abs, scales)) < SMALLEST_LENGTH:
+            raise ValueError(f"'scale' cannot be 0 along any axis, but is {shown(self.scale)}")
+        if isinstance(self.material, list) and not self.material:
+            raise ValueError("'material' is an empty list; name a material, or leave it out")
+        self.check()
+
+    def check(self) -> None:
+        """Raises ValueError, naming the key and its value, if the shape's own values make no sense."""
+
+    @property
+    def scales(self) -> Vector:
+        scale = self.scale
+        return scale if hasattr(scale, "__len__") else (scale, scale, scale)  # type: ignore[return-value]
+
+    @property
+    def object_count(self) -> int:
+        """How many object ids it takes."""
+        return 1
+
+    @classmethod
+    def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
+        raise NotImplementedError
+
+
+def shown(value: float | Sequence[float]) -> str:
+    if hasattr(value, "__len__"):
+        return f"[{', '.join(map(shown, value))}]"  # type: ignore[arg-type]
+    return f"{value:g}"
+
+
+def check_vectors(**vectors: Sequence[float]) -> None:
+    limit = LARGEST_COORDINATE
+    for key, vector in vectors.items():
+        if not hasattr(vector, "__len__") or len(vector) != 3:
+            raise ValueError(f"'{key}' must be three numbers, but is {shown(vector)}")
+        x, y, z = vector
+        if not (abs(x) <= limit and abs(y) <= limit and abs(z) <= limit):
+            raise ValueError(
+                f"'{key}' must hold numbers from {-limit:g} to {limit:g}, but is {shown(vector)}"
+            )
+
+
+def check_direction(key: str, vector: Vector) -> None:
+    check_vectors(**{key: vector})
+    if max(map(abs, vector)) < SMALLEST_LENGTH:
+        raise ValueError(f"'{key}' must point somewhere, but is {shown(vector)}")
+
+
+def check_length(key: str, length: float, zero_allowed: bool = False) -> None:
+    if not (SMALLEST_LENGTH <= length <= LARGEST_COORDINATE or (zero_allowed and length == 0)):
+        least = "0 or more" if zero_allowed else "above 0"
+        if length > 0:
+            least = f"from {SMALLEST_LENGTH:g} to {LARGEST_COORDINATE:g}"
+        raise ValueError(f"'{key}' must be {least}, but is {shown(length)}")
+
+
+def check_corners(low: Vector, high: Vector) -> None:
+    check_vectors(min=low, max=high)
+    if not all(b - a >= SMALLEST_LENGTH for a, b in zip(low, high, strict=True)):
+        raise ValueError(
+            f"'max' must be above 'min' on every axis, but is {shown(high)} against {shown(low)}"
+        )
