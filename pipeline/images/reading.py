@@ -1,0 +1,114 @@
+"""Reads images of any format that OpenImageIO knows, and NumPy's."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.images.output import AnyPath, suffix_of
+from pipeline.images.srgb import decode
+from vsl.diagnostics import Span, error
+
+MOST_IMAGE_PIXELS = 16_384 * 8_192
+
+
+class EncodedImage(NamedTuple):
+    """An image file that lies inside another file. `name` is for messages, and ends in its suffix."""
+
+    name: str
+    data: bytes
+
+    def __repr__(self) -> str:
+        return f"<image {self.name}>"
+
+
+ImageSource = AnyPath | EncodedImage | np.ndarray
+
+
+def read_image(
+    source: ImageSource, *, color: bool = True, alpha: bool = False, named_at: Span | str | None = None
+) -> np.ndarray:
+    """Finite float32 pixels, top row first: height x width x 3, or x 4 with `alpha` (not premultiplied).
+
+    Integer pixels are scaled to 0..1, and decoded from sRGB if they are `color`. Floats are linear already.
+    """
+    try:
+        return _linear(_stored(source), color, alpha)
+    except (OSError, ValueError, EOFError) as fault:
+        reason = getattr(fault, "strerror", None) or str(fault).strip().partition("\n")[0]
+        if isinstance(source, np.ndarray):
+            raise error(f"cannot use this array as an image: {reason}", named_at) from None
+        name = source.name if isinstance(source, EncodedImage) else os.fspath(source)
+        raise error(f"cannot read the image '{name}': {reason}", named_at) from None
+
+
+def _stored(source: ImageSource) -> np.ndarray:
+    if isinstance(source, np.ndarray):
+        return source
+    if isinstance(source, EncodedImage):
+        import tempfile
+
+        # OpenImageIO's Python interface reads only from files.
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, f"embedded{suffix_of(source.name)}")
+            with open(path, "wb") as file:
+                file.write(source.data)
+            return _decoded(path)
+    if not os.stat(source).st_size or not os.path.isfile(source):
+        raise ValueError("it is empty, or not a file")
+    if suffix_of(source) == ".npy":
+        return np.lib.format.open_memmap(source, "r")
+    return _decoded(os.fspath(source))
+
+
+def _decoded(path: str) -> np.ndarray:
+    import OpenImageIO as oiio
+
+    oiio.attribute("imageinput:strict", 1)
+    config = oiio.ImageSpec()
+    config.attribute("oiio:UnassociatedAlpha", 1)
+    image = oiio.ImageInput.open(path, config)
+    if image is None:
+        oiio.geterror()
+        raise ValueError("it is damaged, or in no known format")
+    try:
+        spec = image.spec()
+        _check_size(spec.height * spec.depth, spec.width)
+        sample_type = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
+        # Further channels are layers, not alpha, unless the file says so.
+        count = spec.alpha_channel + 1 if spec.alpha_channel in (1, 3) else min(spec.nchannels, 3)
+        pixels = image.read_image(0, 0, 0, count, sample_type)
+        if pixels is None or image.has_error:
+            raise ValueError("it is damaged or cut short")
+        return pixels
+    finally:
+        image.geterror()
+        image.close()
+
+
+def _check_size(height: int, width: int) -> None:
+    if height * width > MOST_IMAGE_PIXELS:
+        raise ValueError(f"{width}x{height} is more than the limit of {MOST_IMAGE_PIXELS:,} pixels")
+
+
+def _linear(stored: np.ndarray, color: bool, alpha: bool) -> np.ndarray:
+    if stored.ndim == 2:
+        stored = stored[..., None]
+    if stored.ndim != 3 or stored.shape[2] > 4 or not stored.size or stored.dtype.kind not in "buif":
+        raise ValueError(f"expected height x width x 1 to 4 numbers, not {stored.dtype} {stored.shape}")
+    height, width, count = stored.shape
+    _check_size(height, width)
+    pixels = np.ones((height, width, 4 if alpha else 3), np.float32)
+    pixels[..., :3] = _values(stored[..., : 3 if count >= 3 else 1], color)
+    if alpha and count in (2, 4):
+        pixels[..., 3] = _values(stored[..., -1], False)
+    return pixels
+
+
+def _values(stored: np.ndarray, color: bool) -> np.ndarray:
+    if stored.dtype in (np.uint8, np.uint16):
+        levels = np.linspace(0, 1, np.iinfo(stored.dtype).max + 1)
+        return (decode(levels) if color else levels).astype(np.float32)[stored]
+    # An overflowed sun in a half-float map would otherwise turn every filtered lookup near it into NaN.
+    brightest = float(np.finfo(np.float16).max)
+    return np.nan_to_num(stored, nan=0.0, posinf=brightest, neginf=-brightest)

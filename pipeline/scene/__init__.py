@@ -1,0 +1,23 @@
+"""Scenes: their schema, and the readers of their files."""
+
+from pipeline.scene.files import load
+from pipeline.scene.lights import AnyLight, AreaLight, DistantLight, Light, PointLight, SpotLight
+from pipeline.scene.schema import Scene
+from pipeline.scene.settings import Bake, Camera, Environment, Render
+from pipeline.scene.values import to_color
+
+__all__ = [
+    "AnyLight",
+    "AreaLight",
+    "Bake",
+    "Camera",
+    "DistantLight",
+    "Environment",
+    "Light",
+    "PointLight",
+    "Render",
+    "Scene",
+    "SpotLight",
+    "load",
+    "to_color",
+]

@@ -1,0 +1,111 @@
+"""A whole scene. It is checked when it is made, whether from a file or in Python."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct, field
+
+from pipeline.scene.lights import AnyLight
+from pipeline.scene.origin import Origin
+from pipeline.scene.settings import Bake, Camera, Environment, Render, Table
+from pipeline.scene.validation import Validator
+from pipeline.scene.values import KeyPath
+from pipeline.shapes import AnyShape
+from pipeline.shapes.bulk import Bulk
+from vsl.diagnostics import Span
+
+# What each key of a scene file holds.
+KEYS: dict[str, Any] = {
+    "include": list[str],
+    "vsl": str,
+    "render": Render,
+    "camera": Camera,
+    "environment": Environment,
+    "materials": dict[str, dict[str, Any]],
+    "lights": list[AnyLight],
+    "objects": list[AnyShape],
+    "post": list[dict[str, Any]],
+    "bake": Bake,
+}
+
+
+class Scene(Struct, kw_only=True):
+    """Each table may be given as its class or as a dict, and each vector as any sequence.
+
+    `materials` and `post` stay dicts: only their shaders know which parameters they take.
+    """
+
+    include: list[str] = field(default_factory=list)
+    vsl: str = ""
+    render: Render = field(default_factory=Render)
+    camera: Camera = field(default_factory=Camera)
+    environment: Environment = field(default_factory=Environment)
+    materials: dict[str, dict[str, Any]] = field(default_factory=dict)
+    lights: list[AnyLight] = field(default_factory=list)
+    objects: list[AnyShape | Bulk] = field(default_factory=list)
+    post: list[dict[str, Any]] = field(default_factory=list)
+    bake: Bake = field(default_factory=Bake)
+    origin: Origin = field(default_factory=Origin)
+
+    def __post_init__(self) -> None:
+        validator = Validator(self.origin)
+        for key, value in _converted({key: getattr(self, key) for key in KEYS}, validator).items():
+            setattr(self, key, value)
+        validator.finish()
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], origin: Origin | None = None) -> "Scene":
+        """The scene for what a TOML file holds. Its paths are taken from the folder of `origin`."""
+        scene = cls(origin=origin or Origin())
+        validator = Validator(scene.origin)
+        validator.check_keys(data, KEYS, "a scene", ())
+        for key, value in _converted(data, validator).items():
+            setattr(scene, key, value)
+        validator.finish()
+        scene._resolve_paths()
+        return scene
+
+    def locate(self, *path: str | int, key: bool = False) -> Span | str | None:
+        """Where a value (or its key) was written: `locate("objects", 3, "material")`. Slow at first."""
+        return self.origin.locate(path, key)
+
+    def path(self, name: str) -> str:
+        """A usable path for a file that a material's parameter names."""
+        return os.path.join(self.origin.folder, os.path.expanduser(name))
+
+    def _resolve_paths(self) -> None:
+        self.include = [self.path(name) for name in self.include]
+        if self.environment.image is not None:
+            self.environment.image = self.path(self.environment.image)
+        for shape in self.objects:
+            if (file := getattr(shape, "file", None)) is not None:
+                shape.file = self.path(file)  # type: ignore[union-attr]
+
+
+def _converted(data: Mapping[str, Any], validator: Validator) -> dict[str, Any]:
+    tables = {}
+    for key, kind in KEYS.items():
+        if key not in data:
+            continue
+        value = data[key]
+        if key == "include" and isinstance(value, str | os.PathLike):
+            value = [value]
+        if key == "objects" and isinstance(value, list) and any(type(item) is Bulk for item in value):
+            tables[key] = [
+                item if type(item) is Bulk else validator.convert(item, AnyShape, (key, index))
+                for index, item in enumerate(value)
+            ]
+        else:
+            tables[key] = validator.convert(value, kind, (key,))
+        _report_faults(tables[key], (key,), validator)
+    return tables
+
+
+def _report_faults(value: object, path: KeyPath, validator: Validator) -> None:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _report_faults(item, (*path, index), validator)
+    elif isinstance(value, Table):
+        for key, message in value.faults():
+            validator.report((*path, key), message)

@@ -1,0 +1,114 @@
+"""The tables of a scene that appear once: [render], [camera], [environment] and [bake]."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from pipeline.scene.values import Color, NonNegative, Positive, Vec3, shown, to_color
+
+MOST_DEPTH = 256
+MOST_SAMPLES = 65_536
+LONGEST_SIDE = 32_768
+MOST_PIXELS = 16_384 * 8_192
+
+Side = Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
+Bounces = Annotated[int, Meta(ge=0, le=MOST_DEPTH)]
+Whole = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+class Table(Struct, kw_only=True, forbid_unknown_fields=True):
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """A key and a message for each value that has the right type, yet makes no sense."""
+        return iter(())
+
+
+class Render(Table, kw_only=True):
+    size: tuple[Side, Side] = (800, 600)
+    samples: Annotated[int, Meta(ge=1, le=MOST_SAMPLES)] = 4
+    depth: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] = 8
+    threshold: NonNegative = 0.001
+    ambient: Color = 0.0
+    reflection_depth: Bounces | None = None
+    refraction_depth: Bounces | None = None
+    caustics: bool = False
+    medium: str | None = None
+    seed: Whole = 0
+    smooth_corrections: bool = True
+    frame: Whole = 1
+    fps: Positive = 24.0
+
+    def __post_init__(self) -> None:
+        self.ambient = to_color(self.ambient, "ambient")
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        width, height = self.size
+        if width * height > MOST_PIXELS:
+            yield "size", f"{width}x{height} is more than the limit of {MOST_PIXELS:,} pixels"
+
+
+class Camera(Table, kw_only=True):
+    """`fov` is vertical, between the picture's edges or the centres of its outer rows (`fov_span`)."""
+
+    position: Vec3 = (0.0, 1.0, 5.0)
+    look_at: Vec3 = (0.0, 0.0, 0.0)
+    up: Vec3 = (0.0, 1.0, 0.0)
+    fov: Annotated[float, Meta(gt=0, lt=180)] = 40.0
+    fov_span: Literal["edges", "centers"] = "edges"
+    near: NonNegative = 0.0
+    aperture: NonNegative = 0.0
+    focus: Positive | None = None
+    material: str | list[str] | None = None
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if not math.dist(self.position, self.look_at):
+            yield "look_at", f"the camera stands at the point that it looks at, {shown(self.look_at)}"
+        if not any(self.up):
+            yield "up", "'up' must have a direction, but is [0, 0, 0]"
+
+    def basis(self) -> tuple[Vec3, Vec3, Vec3]:
+        """Unit vectors: forward, right and up."""
+        forward = unit(np.subtract(self.look_at, self.position))
+        right = np.cross(forward, unit(self.up))
+        if math.hypot(*right) < 1e-9:
+            # Looking along `up` leaves the roll open. Choose it as maps do, with X to the right.
+            across = np.array([1.0, 0, 0] if abs(forward[0]) < 0.9 else [0, 0, 1.0])
+            right = across - np.dot(across, forward) * np.array(forward)
+        return forward, unit(right), unit(np.cross(right, forward))
+
+    def pitch(self, height: int) -> float:
+        """A pixel's width at distance 1, in a picture of `height` rows."""
+        rows = height if self.fov_span == "edges" else max(height - 1, 1)
+        return 2 * math.tan(math.radians(self.fov) / 2) / rows
+
+    def focus_distance(self) -> float:
+        return self.focus or math.dist(self.position, self.look_at)
+
+
+class Environment(Table, kw_only=True):
+    """`rotation` turns the image about Y, in degrees."""
+
+    color: Color = 0.0
+    image: str | None = None
+    material: str | list[str] | None = None
+    rotation: float = 0.0
+    intensity: NonNegative = 1.0
+
+    def __post_init__(self) -> None:
+        self.color = to_color(self.color, "color")
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if self.image is not None and any(self.color):
+            yield "color", "an environment has a 'color' or an 'image', not both"
+
+
+class Bake(Table, kw_only=True):
+    pass
+
+
+def unit(vector: Vec3 | np.ndarray) -> Vec3:
+    x, y, z = map(float, vector)
+    length = math.hypot(x, y, z)
+    return x / length, y / length, z / length

@@ -1,0 +1,31 @@
+"""Reads TOML scene files."""
+
+from typing import Any
+
+import tomli
+
+from pipeline.scene.origin import Finder, Origin
+from vsl.diagnostics import error, read_source
+
+LARGEST_TOML = 64_000_000
+
+
+def read(path: str) -> tuple[dict[str, Any], Origin]:
+    source = read_source(path, LARGEST_TOML)
+    try:
+        data = tomli.loads(source.text)
+    except tomli.TOMLDecodeError as fault:
+        message = f"this is not valid TOML: {fault.msg[:1].lower()}{fault.msg[1:200]}"
+        place = min(fault.pos, len(source.text.rstrip()))
+        raise error(message, source.span(place, place + 1)) from None
+    except RecursionError:
+        raise error("keys, arrays or tables are nested too deeply", path) from None
+    except ValueError:
+        raise error("a number has too many digits", path) from None
+
+    def scan() -> Finder:
+        from pipeline.scene.toml_places import TomlPlaces
+
+        return TomlPlaces(source).find
+
+    return data, Origin(path, scan)

@@ -1,0 +1,97 @@
+"""Where each key and value of a TOML document stands. No TOML parser reports this, so it is scanned here.
+
+The text has been parsed before it gets here, so the scanner may take it to be valid.
+"""
+
+import re
+
+import tomli
+
+from pipeline.scene.values import KeyPath
+from vsl.diagnostics import Source, Span
+
+_STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*+\'"""
+_LONG_STRING = r'''"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|'{3}(?:[^']|'(?!''))*+'{3,5}'''
+_GAP = re.compile(r"(?:[\s,]|#[^\n]*+)*+")
+_KEY = re.compile(rf"[ \t]*({_STRING}|[\w-]+)[ \t]*(\.?)")
+_SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^,\]}}#\n]*[^,\]}}#\s]", re.DOTALL)
+
+Range = tuple[int, int]
+
+
+class TomlPlaces:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._text = source.text
+        self._at = 0
+        self._keys: dict[KeyPath, Range] = {}
+        self._values: dict[KeyPath, Range] = {}
+        self._table_counts: dict[KeyPath, int] = {}
+        table: KeyPath = ()
+        while following := self._next_character():
+            if following == "[":
+                table = self._header()
+            else:
+                self._pair(table)
+
+    def find(self, path: KeyPath, key: bool) -> Span | None:
+        """The value at `path`, or its key. A table that has a header is found there."""
+        first, second = (self._keys, self._values) if key else (self._values, self._keys)
+        place = first.get(path) or second.get(path)
+        return self._source.span(*place) if place else None
+
+    def _next_character(self) -> str:
+        self._take(_GAP)
+        return self._text[self._at : self._at + 1]
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        match = pattern.match(self._text, self._at)
+        assert match
+        self._at = match.end()
+        return match
+
+    def _dotted_key(self, path: KeyPath) -> KeyPath:
+        while True:
+            match = self._take(_KEY)
+            name = match[1] if match[1][0] not in "\"'" else tomli.loads(f"name = {match[1]}")["name"]
+            path = (*path, name)
+            self._keys.setdefault(path, match.span(1))
+            if not match[2]:
+                return path
+            if path in self._table_counts:
+                path = (*path, self._table_counts[path] - 1)
+
+    def _header(self) -> KeyPath:
+        start = self._at
+        brackets = 2 if self._text.startswith("[[", start) else 1
+        self._at += brackets
+        path = self._dotted_key(())
+        self._at += brackets
+        if brackets == 2:
+            index = self._table_counts.get(path, 0)
+            self._table_counts[path] = index + 1
+            path = (*path, index)
+        self._values[path] = (start, self._at)
+        return path
+
+    def _pair(self, table: KeyPath) -> None:
+        path = self._dotted_key(table)
+        self._at += len("=")
+        self._value(path)
+
+    def _value(self, path: KeyPath) -> None:
+        opening = self._next_character()
+        start = self._at
+        if opening in "[{":
+            self._at += 1
+            index = 0
+            while self._next_character() not in "]}":
+                if opening == "[":
+                    self._value((*path, index))
+                    index += 1
+                else:
+                    self._pair(path)
+            self._at += 1
+        else:
+            self._take(_SCALAR)
+        self._values[path] = (start, self._at)
