@@ -92,6 +92,7 @@ class Library:
     materials: dict[str, Material]
     functions: dict[str, list[Function]]
     channels: dict[str, Channel]
+    with_errors: tuple[Source, ...] = ()
 
 
 @dataclass(eq=False)
@@ -224,3 +225,14 @@ class Continue(Statement):
 @dataclass(eq=False)
 class Return(Statement):
     value: Expression | None
+
+
+@dataclass(eq=False)
+class Invalid(Statement):
+    """Stands for text with an error in it. Only a library that came with errors has any."""
+
+
+def zero(span: Span, type: Type) -> Expression:
+    if type.size > 1:
+        return Convert(span, type, Literal(span, Type.FLOAT, 0.0))
+    return Literal(span, type, {Type.BOOL: False, Type.FLOAT: 0.0}.get(type, 0))

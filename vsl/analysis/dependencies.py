@@ -1,0 +1,54 @@
+"""What a shader or function touches, through all that it calls."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from vsl import tree
+from vsl.analysis.walk import Routine, walk
+from vsl.channels import Channel
+
+
+class Uses(NamedTuple):
+    """Channels go by their proper names. Assigning to a component does not count as a read."""
+
+    reads: frozenset[str]
+    writes: frozenset[str]
+    parameters: frozenset[tree.Parameter]
+    builtins: frozenset[str]
+    prints: bool
+
+
+_known: WeakKeyDictionary[Routine, Uses] = WeakKeyDictionary()
+
+
+def uses(routine: Routine) -> Uses:
+    if routine not in _known:
+        _known[routine] = _find(routine)
+    return _known[routine]
+
+
+def _find(routine: Routine) -> Uses:
+    reads, writes, parameters, builtins, callees = set(), set(), set(), set(), set()
+    prints = False
+    for node in walk(routine.body):
+        match node:
+            case tree.Read(place=Channel(name=name)):
+                reads.add(name)
+            case tree.Read(place=tree.Parameter() as parameter):
+                parameters.add(parameter)
+            case tree.Assign(place=Channel(name=name)):
+                writes.add(name)
+            case tree.BuiltinCall():
+                builtins.add(node.name)
+            case tree.Call():
+                callees.add(node.function)
+            case tree.Print():
+                prints = True
+    for callee in callees:
+        inner = uses(callee)
+        reads |= inner.reads
+        writes |= inner.writes
+        parameters |= inner.parameters
+        builtins |= inner.builtins
+        prints |= inner.prints
+    return Uses(frozenset(reads), frozenset(writes), frozenset(parameters), frozenset(builtins), prints)

@@ -1,0 +1,135 @@
+"""Turns Lark's parse tree into syntax nodes: one method for each rule of the grammar."""
+
+from typing import Any
+
+from lark import Tree
+
+from vsl.front import syntax
+from vsl.front.comments import Comments
+from vsl.front.tokens import Token, between, string_value
+
+Parts = list[Any]
+
+
+class Builder:
+    def __init__(self, comments: Comments) -> None:
+        self._comments = comments
+        self._opening = comments.opening()
+
+    def build(self, root: Tree) -> tuple[syntax.Declaration, ...]:
+        """Leaves first and without recursion, since nesting has not been limited yet."""
+        trees = [root]
+        for tree in trees:
+            trees += [child for child in tree.children if isinstance(child, Tree)]
+        built: dict[int, Any] = {}
+        for tree in reversed(trees):
+            parts = [built[id(c)] if isinstance(c, Tree) else c and c.value for c in tree.children]
+            built[id(tree)] = getattr(self, tree.data)(parts)
+        return built[id(root)]
+
+    def start(self, parts: Parts) -> tuple[Any, ...]:
+        return _nodes(parts)
+
+    def broken(self, parts: Parts) -> syntax.Broken:
+        return parts[0]
+
+    def import_file(self, parts: Parts) -> syntax.Import:
+        return syntax.Import(parts[1].span, string_value(parts[1].text))
+
+    def channel(self, parts: Parts) -> syntax.Channel:
+        return syntax.Channel(parts[1], parts[2])
+
+    def constants(self, parts: Parts) -> syntax.Variables:
+        return syntax.Variables(_span(parts[:-1]), parts[1], _nodes(parts), is_const=True)
+
+    def material(self, parts: Parts) -> syntax.Material:
+        return syntax.Material(parts[1], _nodes(parts), self._comments.before(parts[0].span) or self._opening)
+
+    def parameters(self, parts: Parts) -> syntax.Parameters:
+        doc = self._comments.after(parts[-2].span) or self._comments.before(parts[0].span)
+        return syntax.Parameters(parts[1], _nodes(parts), doc)
+
+    def shader(self, parts: Parts) -> syntax.Shader:
+        *words, body = parts
+        return syntax.Shader(Token("NAME", " ".join(word.text for word in words), _span(words)), body)
+
+    def function(self, parts: Parts) -> syntax.Function:
+        doc = self._comments.before(parts[0].span)
+        return syntax.Function(parts[0], parts[1], _nodes(parts[:-1]), parts[-1], doc)
+
+    def argument(self, parts: Parts) -> syntax.Argument:
+        return syntax.Argument(*parts)
+
+    def declarator(self, parts: Parts) -> syntax.Declarator:
+        return syntax.Declarator(_span(parts), parts[0], _optional(parts, 2))
+
+    def block(self, parts: Parts) -> syntax.Block:
+        return syntax.Block(_span(parts), _nodes(parts))
+
+    def ended(self, parts: Parts) -> syntax.Statement:
+        return parts[0]
+
+    def variables(self, parts: Parts) -> syntax.Variables:
+        return syntax.Variables(_span(parts), parts[0], _nodes(parts), is_const=False)
+
+    def assignment(self, parts: Parts) -> syntax.Assignment:
+        return syntax.Assignment(_span(parts), *parts)
+
+    def increment(self, parts: Parts) -> syntax.Assignment:
+        is_prefix = isinstance(parts[0], Token) and parts[0].kind in ("++", "--")
+        operator, target = parts if is_prefix else reversed(parts)
+        return syntax.Assignment(_span(parts), target, operator, Token("NUMBER", "1", operator.span))
+
+    def evaluation(self, parts: Parts) -> syntax.Evaluation:
+        return syntax.Evaluation(_span(parts), parts[0])
+
+    def jump(self, parts: Parts) -> syntax.Jump:
+        return syntax.Jump(_span(parts), parts[0].text, _optional(parts, 1))
+
+    def branch(self, parts: Parts) -> syntax.Branch:
+        return syntax.Branch(_span(parts[:4]), parts[2], parts[4], _optional(parts, 6))
+
+    def while_loop(self, parts: Parts) -> syntax.Loop:
+        return syntax.Loop(_span(parts[:-1]), None, parts[2], (), parts[-1])
+
+    def for_loop(self, parts: Parts) -> syntax.Loop:
+        return syntax.Loop(_span(parts[:-1]), parts[2], parts[4], parts[6], parts[-1])
+
+    def steps(self, parts: Parts) -> tuple[syntax.Statement, ...]:
+        return _nodes(parts)
+
+    def conditional(self, parts: Parts) -> syntax.Conditional:
+        return syntax.Conditional(_span(parts), *parts[::2])
+
+    def binary(self, parts: Parts) -> syntax.Binary:
+        return syntax.Binary(_span(parts), *parts)
+
+    def unary(self, parts: Parts) -> syntax.Unary:
+        return syntax.Unary(_span(parts), *parts)
+
+    def atom(self, parts: Parts) -> Token:
+        return parts[0]
+
+    def group(self, parts: Parts) -> syntax.Group:
+        return syntax.Group(_span(parts), tuple(parts[1:-1:2]))
+
+    def call(self, parts: Parts) -> syntax.Call:
+        return syntax.Call(_span(parts), parts[0], tuple(parts[2:-1:2]))
+
+    def member(self, parts: Parts) -> syntax.Member:
+        return syntax.Member(_span(parts), parts[0], parts[2])
+
+    def index(self, parts: Parts) -> syntax.Subscript:
+        return syntax.Subscript(_span(parts), parts[0], parts[2])
+
+
+def _span(parts: Parts) -> Any:
+    return between(parts[0].span, parts[-1].span)
+
+
+def _nodes(parts: Parts) -> tuple[Any, ...]:
+    return tuple(part for part in parts if not isinstance(part, Token))
+
+
+def _optional(parts: Parts, at: int) -> Any:
+    return parts[at] if at < len(parts) else None

@@ -1,0 +1,182 @@
+"""Calls: constructors, and the choice among the overloads of functions and built-ins."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from vsl import tree
+from vsl.builtins import BUILTINS
+from vsl.diagnostics import Span
+from vsl.front import syntax
+from vsl.front.conversions import BY_SIZE, TYPES, VALUE_TYPES, VECTORS, all_widen, convert, widen, widens
+from vsl.front.names import Names
+from vsl.front.report import Report, Reported, a, quoted
+from vsl.front.tokens import Token
+from vsl.front.units import Access
+from vsl.types import Type
+
+Check = Callable[[Sequence[syntax.Expression]], list[tree.Expression]]
+
+_MOST_OVERLOADS_SHOWN = 8
+
+
+class _Overload(NamedTuple):
+    """`function` is None for a built-in. `distance` counts the scopes out to its declaration."""
+
+    arguments: tuple[tuple[str, Type], ...]
+    result: Type
+    function: tree.Function | None
+    distance: int
+
+    @property
+    def types(self) -> list[Type]:
+        return [type for _, type in self.arguments]
+
+    def spelled(self, name: str) -> str:
+        arguments = ", ".join(f"{type.value} {argument}" for argument, type in self.arguments)
+        return f"{self.result.value} {name}({arguments})"
+
+
+def check_call(node: syntax.Call, names: Names, check: Check) -> tree.Expression:
+    name = node.name
+    is_own = any(names.environment.functions(name.text))
+    if name.text == "print" and not is_own:
+        raise names.report.error("print(...) is a statement of its own, and has no value", node.span)
+    if name.text == "neighbor" and not is_own:
+        return _neighbor(node, names, check)
+    overloads = list(_overloads(name.text, names))
+    is_flawed = names.environment.is_flawed(name.text)
+    if not overloads and name.text not in VALUE_TYPES and not is_flawed:
+        _report_unknown(name, names)
+    arguments = check(node.arguments)
+    if name.text in VALUE_TYPES:
+        return _construct(node, arguments, names.report)
+    if not overloads or is_flawed:
+        raise Reported
+    chosen = _choose(node, overloads, arguments, names.report)
+    converted = tuple(map(convert, arguments, chosen.types))
+    if chosen.function:
+        names.require_body(name.span, f"the function {quoted(name.text)}")
+        names.refer(name.span, chosen.function)
+        return tree.Call(node.span, chosen.result, chosen.function, converted)
+    _use_builtin(name, names)
+    return tree.BuiltinCall(node.span, chosen.result, name.text, converted)
+
+
+def vector(span: Span, parts: Sequence[tree.Expression], report: Report) -> tree.Expression:
+    floats = [p if p.type in VECTORS else widen(p, Type.FLOAT, report, "a component must be") for p in parts]
+    size = sum(part.type.size for part in floats)
+    if size not in (2, 3):
+        raise report.error(f"a vector has 2 or 3 components, but this has {size}", span)
+    return tree.Vector(span, BY_SIZE[size], tuple(floats))
+
+
+def _overloads(name: str, names: Names) -> Iterator[_Overload]:
+    for distance, function in names.environment.functions(name):
+        arguments = tuple((argument.name, argument.type) for argument in function.arguments)
+        yield _Overload(arguments, function.result, function, distance)
+    if name in BUILTINS and name not in ("neighbor", "print"):
+        for rank, signature in enumerate(BUILTINS[name].signatures, len(names.environment.layers)):
+            yield _Overload(signature.arguments, signature.result, None, rank)
+
+
+def _choose(
+    node: syntax.Call, overloads: list[_Overload], arguments: list[tree.Expression], report: Report
+) -> _Overload:
+    given = [argument.type for argument in arguments]
+
+    def cost(overload: _Overload) -> tuple[int, int, int]:
+        changed = [wanted for type, wanted in zip(given, overload.types, strict=True) if type is not wanted]
+        return sum(type in VECTORS for type in changed), overload.distance, len(changed)
+
+    fitting = [overload for overload in overloads if all_widen(given, overload.types)]
+    if not fitting:
+        raise _mismatch(node, overloads, arguments, report)
+    first_builtin = [overload for overload in fitting if not overload.function][:1]
+    fitting = [overload for overload in fitting if overload.function] + first_builtin
+    least = min(map(cost, fitting))
+    best = [overload for overload in fitting if cost(overload) == least]
+    if len(best) > 1:
+        notes = [
+            f"it could be {tied.spelled(node.name.text)} at {report.place(tied.function.span)}"
+            for tied in best[:_MOST_OVERLOADS_SHOWN]
+            if tied.function
+        ]
+        raise report.error(f"this call to {quoted(node.name.text)} is ambiguous", node.name.span, *notes)
+    return best[0]
+
+
+def _mismatch(
+    node: syntax.Call, overloads: list[_Overload], arguments: list[tree.Expression], report: Report
+) -> Reported:
+    name = quoted(node.name.text)
+    notes = [f"there is {overload.spelled(node.name.text)}" for overload in overloads[:_MOST_OVERLOADS_SHOWN]]
+    alike = [overload for overload in overloads if len(overload.arguments) == len(arguments)]
+    if not alike:
+        counts = " or ".join(map(str, sorted({len(overload.arguments) for overload in overloads})))
+        message = f"{name} takes {counts} argument{'s' * (counts != '1')}, but is given {len(arguments)}"
+        return report.error(message, node.span, *notes)
+    if len(alike) == 1:
+        for argument, (label, wanted) in zip(arguments, alike[0].arguments, strict=True):
+            if not widens(argument.type, wanted):
+                message = f"{name} needs {a(wanted)} for '{label}', but this is {a(argument.type)}"
+                return report.error(message, argument.span, *notes)
+    given = ", ".join(argument.type.value for argument in arguments)
+    return report.error(f"{name} cannot take ({given})", node.span, *notes)
+
+
+def _report_unknown(name: Token, names: Names) -> None:
+    if names.environment.values(name.text):
+        names.report.error(f"{quoted(name.text)} is a value, not a function", name.span)
+        return
+
+    def valid() -> Iterator[str]:
+        yield from (*BUILTINS, *VALUE_TYPES, "print")
+        yield from (known for scope in names.environment.scopes() for known in scope.functions)
+
+    names.unknown("function", name, valid())
+
+
+def _use_builtin(name: Token, names: Names) -> None:
+    builtin = BUILTINS[name.text]
+    names.refer(name.span, name.text)
+    if builtin.implementation is None or builtin.has_effect:
+        names.require_body(name.span, f"{name.text}()")
+    if builtin.stages is not None:
+        names.unit.accesses.append(Access(name.span, "call", f"{name.text}()", builtin.stages))
+
+
+def _neighbor(node: syntax.Call, names: Names, check: Check) -> tree.Expression:
+    usage = "it is called as in neighbor(Image:Illumination, dx, dy)"
+    arguments = check(node.arguments)
+    if len(arguments) != 3:
+        raise names.report.error(
+            f"'neighbor' takes 3 arguments, but is given {len(arguments)}", node.span, usage
+        )
+    image, *offsets = arguments
+    if not (isinstance(image, tree.Read) and image.place.name.startswith("Image:")):
+        raise names.report.error("'neighbor' needs an Image channel here", image.span, usage)
+    offsets = [
+        offset if offset.type is Type.FLOAT else widen(offset, Type.INT, names.report, "an offset must be")
+        for offset in offsets
+    ]
+    _use_builtin(node.name, names)
+    whole = [convert(offset, Type.INT) for offset in offsets]
+    return tree.BuiltinCall(node.span, image.type, "neighbor", (image, *whole))
+
+
+def _construct(node: syntax.Call, arguments: list[tree.Expression], report: Report) -> tree.Expression:
+    name, wanted = node.name.text, TYPES[node.name.text]
+    for argument in arguments:
+        if argument.type is Type.TEXTURE or (argument.type in VECTORS and wanted not in VECTORS):
+            widen(argument, Type.FLOAT, report, f"{name}(...) needs a bool, an int or")
+    size = sum(argument.type.size for argument in arguments)
+    if len(arguments) == 1 and size in (1, wanted.size):
+        result = convert(arguments[0], wanted)
+        result.span = node.span
+        return result
+    if len(arguments) == 1 and size > wanted.size:
+        return tree.Swizzle(node.span, wanted, arguments[0], (0, 1))
+    if size != wanted.size:
+        counts = f"1 or {wanted.size} components" if wanted in VECTORS else "1 argument"
+        raise report.error(f"{name}(...) takes {counts}, but is given {size}", node.span)
+    return vector(node.span, [p if p.type in VECTORS else convert(p, Type.FLOAT) for p in arguments], report)

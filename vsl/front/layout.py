@@ -1,0 +1,78 @@
+"""Decides where statements end, and mends a missing `}` so that the rest can still be read."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from vsl.front.report import Report
+from vsl.front.tokens import Token
+
+# These are keywords only where they open a declaration, so `int channel = 0` is legal.
+DECLARING_WORDS = frozenset({"import", "channel", "material", "param"})
+BINARY_OPERATORS = frozenset({"+", "-", "*", "/", "%", "<", "<=", ">", ">=", "==", "!=", "&&", "||"})
+ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%="})
+_RUNS_ON = BINARY_OPERATORS | ASSIGNMENTS | {"!", "?", ":", ",", ".", "else"}
+_BETWEEN_STATEMENTS = frozenset({"END", "{", "}"})
+
+
+def close_braces(tokens: list[Token], report: Report) -> list[Token]:
+    """If braces are left open, the indentation tells which."""
+    missing = sum((token.kind == "{") - (token.kind == "}") for token in tokens)
+    if missing <= 0 or any(token.kind == "OPEN_COMMENT" for token in tokens):
+        return tokens
+    mended: list[Token] = []
+    opened: list[tuple[Token, int]] = []
+    indent = line_start = brackets = 0
+    for token in tokens:
+        starts_line = not mended or mended[-1].kind == "NEWLINE"
+        if token.kind == "NEWLINE":
+            line_start = token.span.end
+        elif token.kind == "EOF" or (starts_line and not brackets):
+            indent = -1 if token.kind == "EOF" else token.span.start - line_start
+            while missing and opened and indent + (token.kind == "}") <= opened[-1][1]:
+                report.error("this '{' is never closed", opened.pop()[0].span)
+                mended.append(token.stand_in("}"))
+                missing -= 1
+        if token.kind == "{":
+            opened.append((token, indent))
+        elif token.kind == "}" and opened:
+            opened.pop()
+        brackets = 0 if token.kind in "{}" else max(0, brackets + (token.kind == "(") - (token.kind == ")"))
+        mended.append(token)
+    return mended
+
+
+def end_statements(tokens: list[Token]) -> list[Token]:
+    """Puts an END wherever a statement ends, and drops the other line ends."""
+    result = [tokens[0].stand_in("END")]
+    brackets: list[bool] = []  # True for the `(` of an `if`, `for` or `while`.
+    after_header = False
+    for token in _with_declaring_words(tokens):
+        kind, previous = token.kind, result[-1].kind
+        if kind == "NEWLINE":
+            if not (brackets or after_header or previous in _RUNS_ON or previous in _BETWEEN_STATEMENTS):
+                result.append(token._replace(kind="END"))
+            continue
+        after_header = False
+        if kind in ("(", "["):
+            brackets.append(previous in ("if", "for", "while"))
+        elif kind in (")", "]") and brackets:
+            after_header = brackets.pop()
+        elif kind in ("{", "}"):
+            brackets.clear()
+        if kind in ("}", "else", "EOF") and previous not in _BETWEEN_STATEMENTS:
+            result.append(token._replace(kind="END"))
+        result.append(token._replace(kind="END") if kind == ";" else token)
+    return result[1:]
+
+
+def _with_declaring_words(tokens: list[Token]) -> Iterator[Token]:
+    previous = "NEWLINE"
+    for token, following in pairwise(tokens):
+        declares = (
+            token.text in DECLARING_WORDS
+            and previous in ("NEWLINE", ";", "{", "}")
+            and following.kind in ("NAME", "STRING", "OPEN_STRING")
+        )
+        yield token._replace(kind=token.text) if declares else token
+        previous = token.kind
+    yield tokens[-1]

@@ -1,0 +1,11 @@
+"""How large a VSL program may be."""
+
+LARGEST_FILE = 1_000_000
+MOST_IMPORTS = 500
+MOST_BRACKETS = 200
+# Levels of statements and operators, added up through the functions and constants that they use.
+DEEPEST_TREE = 600
+MOST_ERRORS = 100
+
+# Every pass over a tree recurses, and may spend this many Python frames on each level.
+FRAMES_PER_LEVEL = 16

@@ -1,0 +1,103 @@
+"""Follows imports."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vsl.diagnostics import Source, UserError, read_source
+from vsl.front import syntax
+from vsl.front.limits import LARGEST_FILE, MOST_IMPORTS
+from vsl.front.parser import parse
+from vsl.front.report import Report, quoted
+
+# Gives the unsaved text of the file at an absolute path, or None to have it read from disk.
+Reader = Callable[[Path], str | None]
+
+
+@dataclass(eq=False)
+class Module:
+    source: Source
+    declarations: tuple[syntax.Declaration, ...]
+    is_stock: bool
+    imports: list["Module"] = field(default_factory=list)
+    lacks_import: bool = False
+
+    def visible(self) -> dict["Module", int]:
+        """This file and all that it imports, each with the number of imports that lead to it."""
+        distances, queue = {self: 0}, [self]
+        for module in queue:
+            for imported in module.imports:
+                if imported not in distances:
+                    distances[imported] = distances[module] + 1
+                    queue.append(imported)
+        return distances
+
+
+class Loader:
+    def __init__(self, stock: Path | None, read: Reader | None, report: Report) -> None:
+        self._stock = stock
+        self._real_stock = stock and _real(stock)
+        self._read = read or (lambda path: None)
+        self._report = report
+        self._modules: dict[Path, Module] = {}
+        self._queue: list[Module] = []
+        self._imported = 0
+
+    def load(self, sources: Sequence[Source]) -> list[Module]:
+        for source in sources:
+            known = self._modules.get(_real(source.path))
+            if not known or known.source.text != source.text:
+                self._add(source)
+        for module in self._queue:
+            for statement in module.declarations:
+                if not isinstance(statement, syntax.Import):
+                    continue
+                if imported := self._import(module, statement):
+                    module.imports.append(imported)
+                else:
+                    module.lacks_import = True
+        return self._queue
+
+    def _add(self, source: Source) -> Module:
+        parsed, path = parse(source), _real(source.path)
+        self._report.add(*parsed.errors)
+        is_stock = self._real_stock is not None and path.is_relative_to(self._real_stock)
+        module = self._modules[path] = Module(source, parsed.declarations, is_stock)
+        self._queue.append(module)
+        return module
+
+    def _import(self, importer: Module, statement: syntax.Import) -> Module | None:
+        folders = [Path(importer.source.path).parent, *filter(None, [self._stock])]
+        paths = [folder / statement.path for folder in folders if statement.path.isprintable()]
+        # A user's glass.vsl that imports "glass.vsl" means the stock one.
+        for path in sorted(paths, key=lambda path: self._modules.get(_real(path)) is importer):
+            if known := self._modules.get(_real(path)):
+                return known
+            unsaved = self._read(_real(path))
+            if unsaved is not None or os.path.isfile(path):
+                return self._open(path, unsaved, statement)
+        names = (path.name for folder in folders for path in folder.glob("*.vsl"))
+        self._report.error(
+            f"cannot find {quoted(statement.path)}{self._report.suggest(statement.path, names)}",
+            statement.span,
+            "imports are looked for beside the importing file, then among the stock files",
+        )
+        return None
+
+    def _open(self, path: Path, unsaved: str | None, statement: syntax.Import) -> Module | None:
+        self._imported += 1
+        if self._imported > MOST_IMPORTS:
+            self._report.error(f"more files are imported than the limit of {MOST_IMPORTS}", statement.span)
+            return None
+        if unsaved is not None:
+            return self._add(Source(str(path), unsaved))
+        try:
+            return self._add(read_source(path, LARGEST_FILE, statement.span))
+        except UserError as fault:
+            self._report.add(*fault.diagnostics)
+            return None
+
+
+def _real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))

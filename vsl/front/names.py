@@ -1,0 +1,143 @@
+"""Resolves the names and channels in one body, and notes what the body uses."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from vsl import tree
+from vsl.builtins import BUILTINS
+from vsl.channels import USER_SAMPLES, Channel
+from vsl.diagnostics import Span
+from vsl.front.colons import SAMPLES
+from vsl.front.limits import DEEPEST_TREE
+from vsl.front.report import Reported, listed, quoted
+from vsl.front.scopes import BUILT_IN_CONSTANTS, Environment, Program, Reference, Scope, Value
+from vsl.front.tokens import Token
+from vsl.front.units import TOO_DEEP, TOO_DEEP_NOTE, Access, Unit, Use
+from vsl.types import Type
+
+
+class Names:
+    def __init__(self, program: Program, environment: Environment, unit: Unit) -> None:
+        self.program = program
+        self.report = program.report
+        self.environment = environment
+        self.unit = unit
+        self._depth = 0
+        self._was_too_deep = False
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer = self.environment
+        self.environment = outer.inside(Scope())
+        try:
+            yield
+        finally:
+            self.environment = outer
+
+    @contextmanager
+    def deeper(self, span: Span) -> Iterator[None]:
+        if self._depth >= DEEPEST_TREE:
+            if not self._was_too_deep:
+                self.report.error(TOO_DEEP, span, TOO_DEEP_NOTE)
+            self._was_too_deep = True
+            raise Reported
+        self._depth += 1
+        self.unit.depth = max(self.unit.depth, self._depth)
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def refer(self, span: Span, target: Value | tree.Function | Channel | str) -> None:
+        self.program.references.append(Reference(span, target))
+        if isinstance(target, tree.Function | tree.Constant):
+            self.unit.uses.append(Use(span, target, self._depth))
+
+    def require_body(self, span: Span, what: str) -> None:
+        """Refuses `what` in a value that has to be known before anything runs."""
+        if isinstance(self.unit.owner, tree.Constant | tree.Parameter):
+            subject = "a constant" if isinstance(self.unit.owner, tree.Constant) else "a parameter's default"
+            note = "only numbers, constants and mathematical built-ins are known before rendering"
+            raise self.report.error(f"{subject} cannot use {what}", span, note)
+
+    def value(self, name: Token) -> tree.Expression:
+        found = self.environment.values(name.text)
+        if found is None:
+            raise Reported
+        if len(found) > 1:
+            places = [f"one is at {self.report.place(value.span)}" for value in found]
+            raise self.report.error(f"several imported files declare {quoted(name.text)}", name.span, *places)
+        if found:
+            self.refer(name.span, found[0])
+            if isinstance(found[0], tree.Parameter):
+                self.require_body(name.span, f"the parameter {quoted(name.text)}")
+            return tree.Read(name.span, found[0].type, found[0])
+        if name.text not in BUILT_IN_CONSTANTS:
+            raise self._unknown_value(name)
+        self.refer(name.span, name.text)
+        number = BUILT_IN_CONSTANTS[name.text]
+        return tree.Literal(name.span, Type(type(number).__name__), number)
+
+    def channel(self, name: Token, verb: str) -> Channel:
+        channel = self.program.channels.get(name.text.lower())
+        if channel is None:
+            raise self._unknown_channel(name)
+        self.refer(name.span, channel)
+        self.require_body(name.span, f"the channel {channel.name}")
+        self.access(name.span, channel, verb)
+        return channel
+
+    def access(self, span: Span, channel: Channel, verb: str) -> None:
+        stages = channel.writers if verb == "write" else channel.readers
+        if not stages:
+            raise self.report.error(f"no shader can {verb} {channel.name}", span, "the renderer sets it")
+        self.unit.accesses.append(Access(span, verb, channel.name, stages))
+
+    def unknown(self, kind: str, name: Token, valid: Iterator[str]) -> Reported:
+        """For a "name" or a "function" that nothing visible declares."""
+        if self.environment.is_flawed("*") or self.report.is_full:
+            return Reported()
+        message = f"unknown {kind} {quoted(name.text)}"
+        for module, scope in self.program.scopes.items():
+            if name.text in (scope.values if kind == "name" else scope.functions):
+                path = module.source.path
+                return self.report.error(message, name.span, f"{path} declares it, but is not imported here")
+        return self.report.error(message + self.report.suggest(name.text, valid), name.span)
+
+    def _unknown_value(self, name: Token) -> Reported:
+        shown = quoted(name.text)
+        if name.text in BUILTINS or any(self.environment.functions(name.text)):
+            return self.report.error(f"{shown} is a function; call it with '(...)'", name.span)
+        if name.text in SAMPLES.values():
+            note = f"a channel is written as {name.text}:Name, with no space around the colon"
+            return self.report.error(f"{shown} is a sample, not a value", name.span, note)
+
+        def valid() -> Iterator[str]:
+            yield from (known.name for known in self.program.channels.values() if known.field == name.text)
+            yield from BUILT_IN_CONSTANTS
+            yield from (known for scope in self.environment.scopes() for known in scope.values)
+
+        return self.unknown("name", name, valid())
+
+    def _unknown_channel(self, name: Token) -> Reported:
+        sample, _, field = name.text.partition(":")
+        is_excused = field.lower() in self.program.flawed_fields or self.environment.is_flawed("*")
+        if is_excused or self.report.is_full:
+            return Reported()
+        message = f"unknown channel {quoted(name.text)}"
+        channels = self.program.channels.values()
+        proper = SAMPLES.get(sample.lower())
+        if proper is None:
+            near = self.report.suggest(name.text, (channel.name for channel in channels))
+            return self.report.error(
+                message + near, name.span, f"the samples are {listed(SAMPLES.values(), 'and')}"
+            )
+        # Whole names would all look alike, since they share the sample.
+        near = self.report.suggest(field, (channel.field for channel in channels if channel.sample == proper))
+        namesakes = [channel.name for channel in channels if channel.field.lower() == field.lower()]
+        near = f"; did you mean '{namesakes[0]}'?" if namesakes else near.replace("'", f"'{proper}:", 1)
+        if near:
+            return self.report.error(message + near, name.span)
+        home = proper if proper in USER_SAMPLES else "Surface"
+        note = f"a channel of your own is declared as in 'channel float {home}:{field[:60]}'"
+        return self.report.error(message, name.span, note)

@@ -1,0 +1,105 @@
+"""What each name means in a file, a material or a block. Values and functions have separate names."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vsl import tree
+from vsl.channels import CHANNELS, Channel, Kind, Stop
+from vsl.diagnostics import Span
+from vsl.front.loader import Module
+from vsl.front.report import Report, quoted
+from vsl.front.tokens import Token
+
+BUILT_IN_CONSTANTS: dict[str, bool | int | float] = {
+    "true": True,
+    "false": False,
+    "PI": math.pi,
+    "TAU": math.tau,
+    "INFINITY": math.inf,
+    **{member.name: int(member) for member in (*Kind, *Stop)},
+}
+
+Value = tree.Local | tree.Constant | tree.Parameter
+
+
+class Reference(NamedTuple):
+    """A name in the text, declarations included. A string is a built-in function's or constant's name."""
+
+    span: Span
+    target: Value | tree.Function | Channel | str
+
+
+@dataclass(eq=False)
+class Scope:
+    """`flawed` has the names whose declarations had errors; with "*" in it, any name may be one."""
+
+    values: dict[str, Value] = field(default_factory=dict)
+    functions: dict[str, list[tree.Function]] = field(default_factory=lambda: defaultdict(list))
+    flawed: set[str] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Program:
+    """What the whole of one check shares. `channels` is keyed by names in lower case."""
+
+    report: Report
+    scopes: dict[Module, Scope] = field(default_factory=lambda: defaultdict(Scope))
+    channels: dict[str, Channel] = field(default_factory=lambda: {n.lower(): c for n, c in CHANNELS.items()})
+    channel_spans: dict[str, Span] = field(default_factory=dict)
+    flawed_fields: set[str] = field(default_factory=set)
+    references: list[Reference] = field(default_factory=list)
+
+    def declare(self, scope: Scope, name: Token, value: Value) -> None:
+        if name.text in ("true", "false"):
+            self.report.error(f"'{name.text}' is a keyword, so it cannot be a name", name.span)
+        elif earlier := scope.values.get(name.text):
+            self.repeated(quoted(name.text), name.span, earlier.span)
+        else:
+            scope.values[name.text] = value
+            self.references.append(Reference(name.span, value))
+
+    def repeated(self, what: str, span: Span, earlier: Span) -> None:
+        self.report.error(f"{what} is declared twice", span, f"the first is at {self.report.place(earlier)}")
+
+    def file_environment(self, module: Module) -> "Environment":
+        layers: dict[int, list[Scope]] = defaultdict(list)
+        for visible, distance in module.visible().items():
+            layers[distance].append(self.scopes[visible])
+        return Environment(list(layers.values()))
+
+
+class Environment(NamedTuple):
+    """Layers of scopes, nearest first. Files that are equally many imports away share a layer."""
+
+    layers: list[list[Scope]]
+
+    def inside(self, scope: Scope) -> "Environment":
+        return Environment([[scope], *self.layers])
+
+    @property
+    def innermost(self) -> Scope:
+        return self.layers[0][0]
+
+    def scopes(self) -> Iterator[Scope]:
+        return (scope for layer in self.layers for scope in layer)
+
+    def values(self, name: str) -> list[Value] | None:
+        """Those of the nearest layer that has any; None if that one's declaration was flawed."""
+        for layer in self.layers:
+            if found := [scope.values[name] for scope in layer if name in scope.values]:
+                return found
+            if any(name in scope.flawed for scope in layer):
+                return None
+        return []
+
+    def functions(self, name: str) -> Iterator[tuple[int, tree.Function]]:
+        for distance, layer in enumerate(self.layers):
+            for scope in layer:
+                for function in scope.functions.get(name, ()):
+                    yield distance, function
+
+    def is_flawed(self, name: str) -> bool:
+        return any(name in scope.flawed for scope in self.scopes())

@@ -1,0 +1,166 @@
+"""A file as it was written. Parsed files are shared between checks, so nothing changes these nodes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from vsl.diagnostics import Diagnostic, Span
+from vsl.front.tokens import Token
+
+
+class Group(NamedTuple):
+    span: Span
+    items: tuple[Expression, ...]
+
+
+class Call(NamedTuple):
+    span: Span
+    name: Token
+    arguments: tuple[Expression, ...]
+
+
+class Member(NamedTuple):
+    span: Span
+    operand: Expression
+    name: Token
+
+
+class Subscript(NamedTuple):
+    span: Span
+    operand: Expression
+    position: Expression
+
+
+class Unary(NamedTuple):
+    span: Span
+    operator: Token
+    operand: Expression
+
+
+class Binary(NamedTuple):
+    span: Span
+    left: Expression
+    operator: Token
+    right: Expression
+
+
+class Conditional(NamedTuple):
+    span: Span
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+# A token here is a name, a number, a string or a channel.
+Expression = Token | Group | Call | Member | Subscript | Unary | Binary | Conditional
+
+
+class Declarator(NamedTuple):
+    span: Span
+    name: Token
+    value: Expression | None
+
+
+class Variables(NamedTuple):
+    span: Span
+    type: Token
+    declarators: tuple[Declarator, ...]
+    is_const: bool
+
+
+class Assignment(NamedTuple):
+    """`i++` arrives with the operator `++` and the value 1."""
+
+    span: Span
+    target: Expression
+    operator: Token
+    value: Expression
+
+
+class Evaluation(NamedTuple):
+    span: Span
+    expression: Expression
+
+
+class Jump(NamedTuple):
+    span: Span
+    keyword: str
+    value: Expression | None
+
+
+class Branch(NamedTuple):
+    span: Span
+    condition: Expression
+    then: Statement
+    otherwise: Statement | None
+
+
+class Loop(NamedTuple):
+    span: Span
+    first: Statement | None
+    condition: Expression | None
+    steps: tuple[Statement, ...]
+    body: Statement
+
+
+class Block(NamedTuple):
+    span: Span
+    statements: tuple[Statement, ...]
+
+
+class Broken(NamedTuple):
+    """Text with a syntax error. Uses of the names that it may have declared are not reported."""
+
+    span: Span
+    names: tuple[str, ...]
+
+
+Statement = Variables | Assignment | Evaluation | Jump | Branch | Loop | Block | Broken
+
+
+class Argument(NamedTuple):
+    type: Token
+    name: Token
+
+
+class Function(NamedTuple):
+    result: Token
+    name: Token
+    arguments: tuple[Argument, ...]
+    body: Block
+    doc: str
+
+
+class Parameters(NamedTuple):
+    type: Token
+    declarators: tuple[Declarator, ...]
+    doc: str
+
+
+class Shader(NamedTuple):
+    name: Token
+    body: Block
+
+
+class Channel(NamedTuple):
+    type: Token
+    name: Token
+
+
+class Import(NamedTuple):
+    span: Span
+    path: str
+
+
+class Material(NamedTuple):
+    name: Token
+    members: tuple[Declaration, ...]
+    doc: str
+
+
+Declaration = Import | Material | Channel | Variables | Function | Parameters | Shader | Broken
+
+
+class File(NamedTuple):
+    declarations: tuple[Declaration, ...]
+    errors: tuple[Diagnostic, ...]
