@@ -9,7 +9,7 @@ from vsl.back import operations
 from vsl.back.host import Host
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
-from vsl.lanes import WIDTH, Bool, Variable, select, when
+from vsl.lanes import WIDTH, Bool, Variable, masked, select, when
 
 
 class Expressions:
@@ -80,10 +80,10 @@ class Expressions:
         if needed.constant:
             return self.value(node)
         facts = self._survey.facts(node)
-        if facts.is_cheap and not facts.writes:
+        if facts.is_cheap and not facts.needs_mask:
             return self.value(node)
         result = Variable(operations.constant(node.type), WIDTH)
-        with when(needed):
+        with masked(needed) if facts.is_cheap and needed.width > 1 else when(needed):
             result.value = self.value(node)
         return result.value
 

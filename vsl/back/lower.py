@@ -15,11 +15,11 @@ from vsl.types import Type
 
 
 def run_shader(shader: tree.Shader, host: Host) -> None:
-    _Program(shader.body).body(host).run(shader.body, {}, Type.VOID)
+    _Program(shader).body(host).run(shader.body, {}, Type.VOID)
 
 
 def call_function(function: tree.Function, arguments: Sequence[Value], host: Host) -> Value | None:
-    return _Program(function.body).inline(host, function, [operations.rounded(value) for value in arguments])
+    return _Program(function).inline(host, function, [operations.rounded(value) for value in arguments])
 
 
 def constant_value(expression: tree.Expression) -> bool | int | float | tuple[float, ...]:
@@ -31,8 +31,8 @@ def constant_value(expression: tree.Expression) -> bool | int | float | tuple[fl
 class _Program:
     """One body and the functions that it reaches."""
 
-    def __init__(self, body: tree.Block) -> None:
-        self._survey = Survey(body)
+    def __init__(self, root: tree.Shader | tree.Function) -> None:
+        self._survey = Survey(root)
         self._symbols: dict[tuple[tree.Function, Signature], str] = {}
 
     def body(self, host: Host) -> Body:

@@ -29,7 +29,7 @@ def rounded(value: Value) -> Value:
     return value.rounded() if isinstance(value, Float) else value
 
 
-def _equal(a: Value, b: Value) -> Any:
+def _equal(a: Any, b: Any) -> Any:
     if isinstance(a, Vec) and isinstance(b, Vec):
         return reduce(operator.and_, map(operator.eq, a, b))
     return a == b

@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from vsl import tree
+from vsl.analysis.walk import walk
 from vsl.back import operations
 from vsl.back.expressions import Expressions
 from vsl.back.host import Host, Value
-from vsl.back.survey import Survey, walk
+from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.lanes import WIDTH, Scope, Variable, loop, masked, region, when
 from vsl.types import Type

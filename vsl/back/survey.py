@@ -1,14 +1,12 @@
 """What the compiler must know of a piece of the tree before it emits any of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vsl import tree
+from vsl.analysis.walk import Node, Routine, operands, walk, with_callees
 from vsl.builtins import BUILTINS
 from vsl.channels import Channel
-
-Node = tree.Expression | tree.Statement
 
 # A function larger than this is compiled once, out of line, if it is called from several places.
 _LARGEST_INLINE = 120
@@ -22,14 +20,14 @@ _QUICK_TOPICS = ("Rounding and ranges", "Vectors")
 class Facts(NamedTuple):
     """`size` is about how many operations it emits, and `cost` how many it runs.
 
-    `exits` are the kinds of statement by which it may be left early. `has_effect` covers all that running
-    it under an empty mask must not do; stores obey the mask, and so are apart, in `writes`.
+    `exits` are the kinds of statement by which it may be left early. `has_effect` covers all that must not
+    run under an empty mask. `needs_mask` is for calls, whose functions may write channels and report values.
     """
 
     size: int = 0
     cost: int = 0
     has_effect: bool = False
-    writes: bool = False
+    needs_mask: bool = False
     exits: frozenset[type] = frozenset()
     assigned: tuple[tree.Local, ...] = ()
 
@@ -39,35 +37,13 @@ class Facts(NamedTuple):
         return self.cost <= _CHEAP and not self.has_effect and not self.exits
 
 
-def children(node: Node) -> Iterator[Node]:
-    for value in vars(node).values():
-        for item in value if type(value) in (tuple, list) else (value,):
-            if isinstance(item, Node):
-                yield item
-
-
-def walk(nodes: Sequence[Node]) -> Iterator[Node]:
-    """The nodes and all below them, but not the functions that they call."""
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += children(node)
-
-
 class Survey:
     """Facts about one body and the functions that it reaches, each worked out once."""
 
-    def __init__(self, body: Sequence[Node]) -> None:
+    def __init__(self, root: Routine) -> None:
         self._known: dict[Node | tree.Function, Facts] = {}
-        self._call_sites: Counter[tree.Function] = Counter()
-        pending = [body]
-        while pending:
-            for node in walk(pending.pop()):
-                if isinstance(node, tree.Call):
-                    self._call_sites[node.function] += 1
-                    if self._call_sites[node.function] == 1:
-                        pending.append(node.function.body)
+        reached = walk(node for routine in with_callees([root]) for node in routine.body)
+        self._call_sites = Counter(node.function for node in reached if isinstance(node, tree.Call))
 
     def is_inlined(self, function: tree.Function) -> bool:
         return self._call_sites[function] <= 1 or self._of_function(function).size <= _LARGEST_INLINE
@@ -84,19 +60,20 @@ class Survey:
         return self._known[function]
 
     def _of_node(self, node: Node) -> Facts:
-        below = self.facts(*children(node))
-        if isinstance(node, tree.Loop):
-            below = below._replace(exits=below.exits & {tree.Return})
-        return _together([below, self._own(node)])
+        parts = [self.facts(*operands(node)), self._own(node)]
+        if isinstance(node, tree.If):
+            parts.append(self.facts(*node.then, *node.otherwise))
+        elif isinstance(node, tree.Loop):
+            inside = self.facts(*node.body, *node.step)
+            parts.append(inside._replace(exits=inside.exits & {tree.Return}))
+        return _together(parts)
 
     def _own(self, node: Node) -> Facts:
         match node:
             case tree.Call(function=function):
                 body = self._of_function(function)
                 size = body.size + 1 if self.is_inlined(function) else 8
-                # An early return branches on the mask, so the mask must not be empty.
-                returns_early = bool(self.facts(*function.body[:-1]).exits)
-                return Facts(size, body.cost + _COSTLY * returns_early, body.has_effect, body.writes)
+                return Facts(size, body.cost, body.has_effect, needs_mask=True)
             case tree.BuiltinCall(name=name):
                 builtin, size = BUILTINS[name], 2 * max(1, node.type.size)
                 is_quick = builtin.topic in _QUICK_TOPICS
@@ -106,7 +83,7 @@ class Survey:
             case tree.Assign(place=tree.Local() as local):
                 return Facts(1, 1, assigned=(local,))
             case tree.Assign(place=Channel()):
-                return Facts(node.value.type.size, node.value.type.size, writes=True)
+                return Facts(node.value.type.size, node.value.type.size)
             case tree.Break() | tree.Continue() | tree.Return():
                 return Facts(2, 2, exits=frozenset([type(node)]))
             case tree.Print() | tree.Loop():
@@ -121,7 +98,7 @@ class Survey:
 def _together(parts: list[Facts]) -> Facts:
     if len(parts) <= 1:
         return parts[0] if parts else Facts()
-    sizes, costs, effects, writes, exits, assigned = zip(*parts, strict=True)
+    sizes, costs, effects, masks, exits, assigned = zip(*parts, strict=True)
     # In a fixed order, so that the same source gives the same code.
     locals = tuple(dict.fromkeys(local for some in assigned for local in some))
-    return Facts(sum(sizes), sum(costs), any(effects), any(writes), frozenset().union(*exits), locals)
+    return Facts(sum(sizes), sum(costs), any(effects), any(masks), frozenset().union(*exits), locals)
