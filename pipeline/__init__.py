@@ -1,1 +1,34 @@
-"""Scenes, geometry, the shader graph, the scheduler, images and the tools around them."""
+"""Scenes, geometry, the shader graph, the scheduler, images and the tools around them.
+
+The public names are imported when first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_PUBLIC = {
+    "pipeline.api": ["render"],
+    "pipeline.engine": ["Result"],
+    "pipeline.images": ["read_image", "write_image"],
+    "pipeline.scene": [
+        *("load", "Scene", "Render", "Camera", "Environment", "Bake"),
+        *("PointLight", "DistantLight", "SpotLight", "AreaLight"),
+    ],
+    "pipeline.shapes": [
+        *("Sphere", "Plane", "Rectangle", "Box", "Disc", "Cylinder", "Cone", "Polygon", "Mesh", "Sdf"),
+    ],
+    "vsl.diagnostics": ["UserError"],
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pipeline' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

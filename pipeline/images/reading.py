@@ -11,6 +11,9 @@ from vsl.diagnostics import Span, error
 
 MOST_IMAGE_PIXELS = 16_384 * 8_192
 
+# Lets a command refuse to write over a texture that only a model or a shader names.
+files_read: set[str] = set()
+
 
 class EncodedImage(NamedTuple):
     """An image file that lies inside another file. `name` is for messages, and ends in its suffix."""
@@ -56,6 +59,7 @@ def _stored(source: ImageSource) -> np.ndarray:
             return _decoded(path)
     if not os.stat(source).st_size or not os.path.isfile(source):
         raise ValueError("it is empty, or not a file")
+    files_read.add(os.path.abspath(source))
     if suffix_of(source) == ".npy":
         return np.lib.format.open_memmap(source, "r")
     return _decoded(os.fspath(source))

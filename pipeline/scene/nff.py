@@ -120,7 +120,7 @@ class _File:
         if count < wanted and (self._kinds[entry + 1 : entry + 2] < 0).any():
             raise self.words.unexpected(word + count + 1, "a number")
         meaning = _ENTRIES[name.lower()][1]
-        numbers = f"{wanted:.0f} number{'s' * (wanted != 1).item()}" + (f" ({meaning})" if meaning else "")
+        numbers = f"{wanted:.0f} number{'' if wanted == 1 else 's'}" + (f" ({meaning})" if meaning else "")
         raise error(f"'{name}' takes {numbers}, but has {count}", span)
 
 

@@ -1,7 +1,7 @@
 """Where a scene came from, so that any of its values can be pointed at."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from pipeline.scene.values import KeyPath
 from vsl.diagnostics import Span
@@ -18,9 +18,15 @@ class Origin:
     ) -> None:
         self.file = file
         self.folder = os.path.dirname(file or "") if folder is None else folder
-        self.overridden: dict[KeyPath, Span] = {}
+        self.overridden: dict[KeyPath, Span | None] = {}
         self._scan = scan
         self._find: Finder | None = None
+
+    def without(self, paths: Iterable[KeyPath]) -> "Origin":
+        """The origin of a scene whose values at `paths` no longer come from the file."""
+        changed = Origin(self.file, self._scan, self.folder)
+        changed.overridden = self.overridden | dict.fromkeys(paths)
+        return changed
 
     def locate(self, path: KeyPath, key: bool = False) -> Span | str | None:
         """The place of `path`, or of the nearest table around it that was written down."""

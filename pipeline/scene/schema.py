@@ -74,6 +74,18 @@ class Scene(Struct, kw_only=True):
         """A usable path for a file that a material's parameter names."""
         return os.path.join(self.origin.folder, os.path.expanduser(name))
 
+    def files(self) -> list[str]:
+        """The files that the scene names. A string among a material's parameters is taken for one."""
+        parameters = (value for table in (*self.materials.values(), *self.post) for value in table.values())
+        named = [
+            self.origin.file,
+            *self.include,
+            self.environment.image,
+            *(getattr(shape, "file", None) for shape in self.objects),
+            *(self.path(value) for value in parameters if isinstance(value, str)),
+        ]
+        return [name for name in dict.fromkeys(named) if name]
+
     def _resolve_paths(self) -> None:
         self.include = [self.path(name) for name in self.include]
         if self.environment.image is not None:

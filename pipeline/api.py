@@ -1,0 +1,36 @@
+"""Rendering from Python."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from pipeline import engine
+from pipeline.scene import Scene, load
+
+
+def render(
+    scene: Scene | str | os.PathLike[str],
+    *,
+    channels: Sequence[str] = (),
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    **settings: Any,
+) -> engine.Result:
+    """Renders a scene, or a scene file. `settings` are keys of [render], for this call alone.
+
+    The result holds "Surface:Illumination" and the other `channels` asked for. `progress` is called with
+    the fraction that is done.
+    """
+    if threads is not None and threads < 1:
+        raise ValueError(f"'threads' must be at least 1, not {threads}")
+    if not isinstance(scene, Scene):
+        scene = load(scene)
+    # A new scene is checked anew, which covers whatever was assigned to this one since it was made.
+    tables = asdict(scene)
+    given = tables["render"]
+    tables["render"] = (given if isinstance(given, dict) else asdict(given)) | settings
+    tables["origin"] = scene.origin.without(("render", key) for key in settings)
+    names = [channels] if isinstance(channels, str) else channels
+    return engine.render(Scene(**tables), channels=names, threads=threads, progress=progress)

@@ -1,0 +1,36 @@
+"""Opens a mesh file of any kind."""
+
+import os
+from importlib import import_module
+
+from pipeline.assets.model import Asset, Malformed
+from vsl.diagnostics import Span, error
+
+# Each module has `read(path, smooth)`.
+_READERS = {".obj": "obj", ".gltf": "gltf", ".glb": "gltf", ".ply": "ply", ".stl": "stl"}
+MESH_SUFFIXES = tuple(_READERS)
+
+
+def load_mesh(
+    path: str | os.PathLike[str], smooth: bool | None = None, named_at: Span | str | None = None
+) -> Asset:
+    """The triangles in a file. `named_at` is blamed if there is no such file.
+
+    The file's normals are used. Without them, `smooth` of None smooths all but sharp edges, and True
+    smooths every edge. False makes every face flat, whatever the file says.
+    """
+    path = os.fspath(path)
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix not in _READERS:
+        raise error(f"cannot read '{path}': a mesh's name must end in one of {', '.join(_READERS)}", named_at)
+    if not os.path.isfile(path):
+        raise error(f"cannot read '{path}': there is no such file", named_at)
+    try:
+        asset: Asset = import_module(f"pipeline.assets.{_READERS[suffix]}").read(path, smooth)
+    except Malformed as fault:
+        raise error(str(fault), path) from None
+    except OSError as fault:
+        raise error(f"cannot read '{fault.filename or path}': {fault.strerror}", path) from None
+    if not asset.placements:
+        raise error("this file holds no triangles", path)
+    return asset

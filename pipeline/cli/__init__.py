@@ -1,0 +1,1 @@
+"""The `channelray` command: one module for each of its subcommands."""

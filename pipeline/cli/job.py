@@ -1,0 +1,71 @@
+"""The steps that commands which render have in common: load, check the outputs, render, write, report."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from pipeline.cli.main import WrongCall
+from pipeline.cli.options import load_scene
+from pipeline.cli.progress import progress_bar
+from pipeline.images import check_output, write_text
+from pipeline.images.reading import files_read
+from vsl.diagnostics import Diagnostic, UserError
+
+if TYPE_CHECKING:
+    from pipeline.engine import Result
+
+
+class Job:
+    """One scene, loaded with the options of `add_render_options`."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._outputs: list[str] = []
+        self.seconds: dict[str, float] = {}
+        with self.timed("load"):
+            self.scene = load_scene(arguments)
+        if arguments.stats is not None:
+            self.will_write(arguments.stats)
+
+    def will_write(self, path: str, suffixes: Collection[str] = ()) -> None:
+        """Call it before rendering, so that a bad path wastes no work."""
+        if os.path.realpath(path) in map(os.path.realpath, self._outputs):
+            raise WrongCall(Diagnostic(f"two outputs would both be written to '{path}'"))
+        _check(path, suffixes, self.scene.files())
+        self._outputs.append(path)
+
+    def render(self, **options: Any) -> "Result":
+        from pipeline.engine import render
+
+        with progress_bar(os.path.basename(self._arguments.scene)) as progress:
+            result = render(self.scene, threads=self._arguments.threads, progress=progress, **options)
+        for warning in result.warnings:
+            print(warning, file=sys.stderr)
+        for path in self._outputs:
+            _check(path, (), files_read)
+        self.seconds |= result.seconds
+        return result
+
+    @contextmanager
+    def timed(self, step: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[step] = time.perf_counter() - started
+
+    def write_stats(self, result: "Result") -> None:
+        if self._arguments.stats is not None:
+            stats = msgspec.json.encode({"rays": result.rays, "seconds": self.seconds})
+            write_text(self._arguments.stats, msgspec.json.format(stats).decode() + "\n")
+
+
+def _check(path: str, suffixes: Collection[str], inputs: Iterable[str]) -> None:
+    try:
+        check_output(path, suffixes, inputs)
+    except UserError as fault:
+        raise WrongCall(*fault.diagnostics) from None

@@ -1,0 +1,77 @@
+"""The options of every command that renders."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import Any
+
+from pipeline.cli.main import WrongCall
+from pipeline.scene import Scene, load
+from pipeline.scene.overrides import SOURCE_NAME
+from vsl.diagnostics import Span, UserError
+
+MOST_THREADS = 1024
+
+_SETTINGS = ("size", "samples", "depth", "threshold")
+
+
+def add_render_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", metavar="SCENE", help="a scene file")
+    add("--size", metavar="WxH", type=_setting("size", _size, "a size such as 800x600"), help="in pixels")
+    add("--samples", metavar="N", type=_setting("samples", int, "a whole number"), help="for each pixel")
+    add("--depth", metavar="N", type=_setting("depth", int, "a whole number"), help="most rays along a path")
+    add(
+        "--threshold",
+        metavar="X",
+        type=_setting("threshold", float, "a number"),
+        help="end a path whose weight is below this",
+    )
+    add("--threads", metavar="N", type=_threads, help="default: one for each core")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="change a value of the scene, as in materials.blue.tint=[1,0,0]; may be repeated",
+    )
+    add("--stats", metavar="FILE.json", help="write the ray counts and times")
+
+
+def load_scene(arguments: Namespace) -> Scene:
+    """The scene that the command line names, as its options change it."""
+    given = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
+    try:
+        return load(arguments.scene, [*arguments.set, *(f"render.{k}={value}" for k, value in given.items())])
+    except UserError as fault:
+        places = [diagnostic.where for diagnostic in fault.diagnostics]
+        if all(isinstance(place, Span) and place.source.path == SOURCE_NAME for place in places):
+            raise WrongCall(*fault.diagnostics) from None
+        raise
+
+
+def _setting(key: str, parse: Callable[[str], Any], expected: str) -> Callable[[str], Any]:
+    """Parses an option, and holds it to the same rules as that key of [render]."""
+
+    def checked(text: str) -> Any:
+        try:
+            value = parse(text)
+            Scene.from_dict({"render": {key: value}})
+        except UserError as fault:
+            raise ArgumentTypeError(fault.diagnostics[0].message) from None
+        except ValueError:
+            raise ArgumentTypeError(f"expected {expected}, not '{text}'") from None
+        return value
+
+    return checked
+
+
+def _size(text: str) -> list[int]:
+    width, height = re.split("[xX\N{MULTIPLICATION SIGN}]", text)
+    return [int(width), int(height)]
+
+
+def _threads(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text) or not 1 <= int(text) <= MOST_THREADS:
+        raise ArgumentTypeError(f"expected a whole number from 1 to {MOST_THREADS}, not '{text}'")
+    return int(text)

@@ -1,0 +1,32 @@
+"""`channelray render`: a scene to an image."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from pipeline.cli.job import Job
+from pipeline.cli.options import add_render_options
+from pipeline.images import IMAGE_SUFFIXES, write_image
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help=f"{', '.join(IMAGE_SUFFIXES)}; default: a PNG named after the scene, in the current folder",
+    )
+    add_render_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    job = Job(arguments)
+    output = f"{Path(arguments.scene).stem}.png" if arguments.output is None else arguments.output
+    job.will_write(output, IMAGE_SUFFIXES)
+    result = job.render()
+    with job.timed("write"):
+        write_image(output, result.image)
+    job.write_stats(result)
+    if sys.stderr.isatty():
+        width, height = job.scene.render.size
+        print(f"{output}: {width}x{height} in {sum(job.seconds.values()):.2f} s", file=sys.stderr)
