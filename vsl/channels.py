@@ -130,7 +130,7 @@ _OTHER_CHANNELS = [
         ("Origin", "vec3", 0, _SETUP, "Where the secondary ray starts."),
         ("Direction", "vec3", 0, _SETUP, "Where the secondary ray goes."),
         ("Weight", "color", 0, _SETUP, "How much of its light this surface passes on."),
-        ("MaxDistance", "float", math.inf, _SETUP | _CASTING, "Anything further away is a miss."),
+        ("MaxDistance", "float", math.inf, _SETUP, "Anything further away is a miss."),
         ("Kind", "int", 0, _NONE, "REFLECTION, REFRACTION or CUSTOM."),
         ("Stop", "int", 0, _NONE, "Why the ray was not cast: DEPTH or THRESHOLD; else 0."),
     ),

@@ -47,7 +47,7 @@ from vsl.lanes.functions import (
     trunc,
 )
 from vsl.lanes.ir import Module
-from vsl.lanes.jit import Code, compile_module, load
+from vsl.lanes.jit import Code, compile_module, load, toolchain
 from vsl.lanes.memory import (
     Array,
     Bool16,

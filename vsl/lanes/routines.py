@@ -66,14 +66,20 @@ class Signature(NamedTuple):
         if export:
             module.exports.append(symbol)
 
+    def _prototype(self) -> Any:
+        c_types: dict[type, Any] = {Int: ctypes.c_int32, Float: ctypes.c_float, Pointer: ctypes.c_void_p}
+        notes = (self.result, *self.arguments)
+        return ctypes.CFUNCTYPE(*[note and c_types[Layout.of(note).scalar] for note in notes])
+
     def from_python(self, entry: int) -> Callable[..., Any]:
         """Takes uniform values, and arrays or addresses for pointers. The call releases the GIL."""
-        c_types: dict[type, Any] = {Int: ctypes.c_int32, Float: ctypes.c_float, Pointer: ctypes.c_void_p}
-        result, *arguments = [
-            note and c_types[Layout.of(note).scalar] for note in (self.result, *self.arguments)
-        ]
-        native = ctypes.CFUNCTYPE(result, *arguments)(entry)
+        native = self._prototype()(entry)
         return lambda *values: native(*(address(v) if isinstance(v, np.ndarray) else v for v in values))
+
+    def to_python(self, function: Callable[..., Any]) -> tuple[object, int]:
+        """An object to keep alive, and the address through which compiled code calls the function."""
+        callback = self._prototype()(function)
+        return callback, ctypes.cast(callback, ctypes.c_void_p).value or 0
 
 
 def _types(annotations: Sequence[Any]) -> list[str]:

@@ -1,0 +1,60 @@
+"""Which of the scheduler's optional work a scene asks for."""
+
+from pipeline.geometry import packets
+from pipeline.scene.lights import AreaLight
+from pipeline.scene.schema import Scene
+from pipeline.scheduler.state import SLOTS, Need
+from pipeline.shading.program import Program
+from vsl.types import Stage
+
+_DETAILS = {
+    "Surface:UV": packets.UV,
+    "Surface:Tangent": packets.TANGENTS,
+    "Surface:Bitangent": packets.TANGENTS,
+    "Surface:LocalPosition": packets.LOCAL_POSITION,
+    "Surface:VertexColor": packets.VERTEX_COLOR,
+}
+
+
+def has_volumes(program: Program) -> bool:
+    default = program.default_kernels.get(Stage.VOLUME)
+    kernels = (
+        slots[SLOTS[Stage.VOLUME]]
+        for recipe, slots in program.slots.items()
+        if Stage.VOLUME in recipe.role.value
+    )
+    return "Volume:Absorption" in program.writes or any(kernel != default for kernel in kernels)
+
+
+def has_media(program: Program) -> bool:
+    return "Surface:Refraction" in program.writes or has_volumes(program)
+
+
+def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch: bool) -> Need:
+    settings, writes = scene.render, program.writes
+    has_own_camera = scene.camera.material is not None
+    lens = "Camera:Lens" in program.live and (has_own_camera or scene.camera.aperture > 0)
+    has_area_light = any(isinstance(light, AreaLight) for light in scene.lights)
+    wanted = {
+        Need.RANDOM: lens or has_area_light or "random" in program.builtins,
+        Need.LENS: lens,
+        Need.FOOTPRINT: "Surface:Footprint" in program.live,
+        Need.AMBIENT: any(settings.ambient),
+        Need.LOCAL: "Surface:Local" in writes,
+        Need.TRANSLUCENCY: "Surface:Translucent" in writes,
+        Need.SECONDARY_RAYS: not writes.isdisjoint({"Surface:Reflection", "Surface:Transparency"}),
+        Need.KIND_LIMITS: (settings.reflection_depth, settings.refraction_depth) != (None, None),
+        Need.SMOOTH_CORRECTIONS: settings.smooth_corrections
+        and (has_smooth_meshes or "Surface:Normal" in writes),
+        Need.SHADOW_LIFT: settings.smooth_corrections and has_smooth_meshes,
+        Need.TOUCHING: may_touch,
+        Need.VOLUMES: has_volumes(program),
+        Need.MOVING_ORIGIN: has_own_camera,
+    }
+    return Need(sum(need for need, is_wanted in wanted.items() if is_wanted))
+
+
+def details_of(program: Program, needs: Need) -> int:
+    """What the geometry must say about each hit."""
+    flags = {flag for channel, flag in _DETAILS.items() if channel in program.live}
+    return sum(flags) | (packets.SHADOW_LIFT if Need.SHADOW_LIFT in needs else 0)

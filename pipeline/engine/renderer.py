@@ -1,0 +1,161 @@
+"""A scene made ready to trace."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.engine.faults import explain
+from pipeline.engine.film import FilmRecord, Window
+from pipeline.engine.moves import row_moves
+from pipeline.engine.needs import details_of, has_media, needs_of
+from pipeline.engine.outputs import Outputs
+from pipeline.engine.recording import Recording
+from pipeline.engine.shading import Shading
+from pipeline.engine.workers import MOST_THREADS, Worker, available_threads, run_together
+from pipeline.engine.world import WorldRecord
+from pipeline.geometry import Geometry, build
+from pipeline.scene.schema import Scene
+from pipeline.scheduler.film import Exposure, expose_tiles
+from pipeline.scheduler.geometry import routine_addresses
+from pipeline.scheduler.queries import find_transparent
+from pipeline.scheduler.state import Counter, Mode
+from vsl.lanes import WIDTH, address, aligned_zeros
+
+# Rounds of samples over a tile between two returns to Python.
+_BATCH = 32
+
+
+class BadSample(NamedTuple):
+    """The first sample whose light was NaN or infinite, and how many there were."""
+
+    y: int
+    x: int
+    sample: int
+    total: int
+
+
+class Exposed(NamedTuple):
+    """The picture leaves bad samples out; the recorded channels keep them."""
+
+    picture: np.ndarray
+    channels: dict[str, np.ndarray]
+    rays: dict[str, int]
+    bad_sample: BadSample | None
+
+
+class Renderer:
+    """Give it the `geometry` of an earlier renderer if the scene's objects have not changed."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        recording: Recording | None = None,
+        threads: int | None = None,
+        geometry: Geometry | None = None,
+    ) -> None:
+        self.scene, self.recording = scene, recording or Recording()
+        self.threads = min(threads or available_threads(), MOST_THREADS)
+        started = perf_counter()
+        self.geometry = geometry or build(scene.objects, self.threads)
+        built = perf_counter()
+        self.shading = Shading(scene, self.geometry.bindings, self.geometry.binding_objects)
+        self.outputs = Outputs(self.recording, self.shading.declarations)
+        events = self.recording.listener is not None
+        self.program = self.shading.program(self.outputs.shader_channels, self.geometry.fields, events)
+        self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events)
+        self.world = self._fill_world()
+        self._expose_tiles = expose_tiles.native(mode=self.mode)
+        self.geometry.set_fields(
+            [self.program.kernels[number].address() for number in self.program.field_kernels]
+        )
+        self.geometry.set_opaque(self._opaque_bindings())
+        self.seconds = {"compile": perf_counter() - built, "build": built - started}
+
+    def _fill_world(self) -> WorldRecord:
+        world, geometry = WorldRecord(self.mode), self.geometry
+        needs = needs_of(self.scene, self.program, geometry.has_smooth_meshes, geometry.object_count > 1)
+        world.set_shaders(self.shading, self.program)
+        world.set_moves(
+            row_moves(self.program, self.shading.declarations.channels, self.outputs, self.mode.events)
+        )
+        world.set_scene(self.scene, self.shading, geometry.bounds)
+        world.set_recording(self.recording)
+        world.update(
+            needs=needs,
+            described=details_of(self.program, needs),
+            frame_size=self.outputs.frame_size,
+            scenery=geometry.address,
+            **routine_addresses(geometry.features, self.mode),
+        )
+        return world
+
+    def _opaque_bindings(self) -> np.ndarray:
+        surfaces = self.shading.bindings[: self.shading.surface_count]
+        worker, transparent = Worker(self.world), np.zeros(len(surfaces), np.int32)
+        find = find_transparent.native()
+        self.run([worker], lambda worker: find(worker.memory, transparent, len(surfaces)))
+        return (transparent == 0) & np.array(
+            [each.recipe in self.program.plain_shadows for each in surfaces], bool
+        )
+
+    def cancel(self) -> None:
+        """From any thread. The work in hand ends soon, unfinished, and so does any that is started later."""
+        self.world.fields["stop"] = 1
+
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self.world.fields["stop"])
+
+    def run(
+        self,
+        workers: Sequence[Worker],
+        job: Callable[[Worker], None],
+        tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Runs native work on a thread for each worker, and raises any fault that a shader met."""
+        run_together([partial(job, worker) for worker in workers], self.cancel, tick)
+        for worker in workers:
+            if worker.fields["fault"]["reason"]:
+                raise explain(worker.fields, self.shading, self.program)
+
+    def expose(
+        self,
+        window: Window | None = None,
+        samples: range | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Exposed:
+        """The mean of some samples over part of the picture; by default, of all over the whole."""
+        settings = self.scene.render
+        window, samples = window or Window(0, 0, *settings.size), samples or range(settings.samples)
+        film = FilmRecord(window, samples, settings.samples, self.outputs.recorded)
+        workers = [Worker(self.world) for _ in range(min(self.threads, int(film.fields["tile_count"])))]
+        bad_samples: list[BadSample] = []
+
+        def work(worker: Worker) -> None:
+            exposure = Exposure.allocate()
+            totals = aligned_zeros(WIDTH * int(film.fields["output_count"]), np.int32)
+            exposure["totals"] = address(totals)
+            while film.share_taken < 1 and not self.is_cancelled:
+                self._expose_tiles(worker.memory, film.array, exposure, max(1, _BATCH // film.rounds))
+                worker.collect_counts()
+            if exposure["bad_samples"][0]:
+                bad_samples.append(
+                    BadSample(*exposure[["bad_y", "bad_x", "bad_sample", "bad_samples"]][0].tolist())
+                )
+
+        self.run(workers, work, lambda: progress(film.share_taken) if progress else None)
+        first_bad = (
+            min(bad_samples)._replace(total=sum(bad.total for bad in bad_samples)) if bad_samples else None
+        )
+        return Exposed(film.picture, film.channels(), _ray_counts(workers), first_bad)
+
+
+def _ray_counts(workers: Sequence[Worker]) -> dict[str, int]:
+    counts = {
+        counter.name.lower(): sum(int(worker.counts[counter]) for worker in workers) for counter in Counter
+    }
+    counts["terminated"] = counts.pop("depth_stops") + counts.pop("threshold_stops")
+    return counts

@@ -1,0 +1,94 @@
+"""Threads, and the memory that each one traces in."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pipeline.engine.outputs import ROOT_OFFSET
+from pipeline.engine.world import WorldRecord
+from pipeline.geometry.packets import Hint, Rays
+from pipeline.scheduler.faults import MOST_MEDIA
+from pipeline.scheduler.state import BUILT_IN_ROWS, ROW, Counter, Frame, Medium, Thread
+from vsl.lanes import address, aligned_zeros
+
+MOST_THREADS = 1024
+# Beyond the deepest ray: its shadow ray, a look at the sky from a shader there, and a probe from the sky's.
+_SPARE_FRAMES = 4
+# Address space only. The deepest recursion through the largest shader needs under half of it.
+_STACK_BYTES = 256 << 20
+_PROGRESS_SECONDS = 0.1
+_starting = threading.Lock()
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Worker:
+    """A Thread record followed by its frames."""
+
+    def __init__(self, world: WorldRecord) -> None:
+        frame_size, frame_count = int(world.fields["frame_size"]), int(world.fields["depth"]) + _SPARE_FRAMES
+        self.memory = aligned_zeros(ROOT_OFFSET + frame_count * frame_size, np.uint8)
+        self.frames = self.memory[ROOT_OFFSET:].reshape(frame_count, frame_size)
+        self.fields = self.memory[:ROOT_OFFSET].view(Thread.dtype)[0]
+        self._hints, self._media = (
+            Hint.allocate(int(world.fields["light_count"])),
+            Medium.allocate(MOST_MEDIA),
+        )
+        self.fields["world"], self.fields["root"] = address(world.array), address(self.frames)
+        self.fields["hints"], self.fields["media"] = address(self._hints), address(self._media)
+        self.counts = np.zeros(len(Counter), np.int64)
+        context = Frame.offsets["rays"] + Rays.offsets["context"]
+        self.frames[:, context : context + 8].view(np.uint64)[:] = address(self.memory)
+        # With no media, nothing writes these.
+        for channel in ("Surface:Outside", "Ray:Medium"):
+            self.frames[:, BUILT_IN_ROWS[channel] :][:, :ROW].view(np.float32)[:] = 1
+
+    def collect_counts(self) -> None:
+        """Often enough that the scheduler's 32-bit counters cannot overflow."""
+        self.counts += self.fields["counters"].sum(axis=1)
+        self.fields["counters"] = 0
+
+
+def run_together(
+    jobs: Sequence[Callable[[], None]], stop: Callable[[], None], tick: Callable[[], None]
+) -> None:
+    """Runs each job on a thread with a deep stack. This thread stays free to hear Ctrl-C, and to `tick`."""
+    failures: list[BaseException] = []
+    finished = [threading.Event() for _ in jobs]
+
+    def guarded(job: Callable[[], None], done: threading.Event) -> None:
+        try:
+            job()
+        except BaseException as failure:
+            failures.append(failure)
+            stop()
+        done.set()
+
+    started: list[threading.Event] = []
+    try:
+        with _starting:
+            usual = threading.stack_size(_STACK_BYTES)
+            try:
+                for job, done in zip(jobs, finished, strict=True):
+                    threading.Thread(target=guarded, args=(job, done), daemon=True).start()
+                    started.append(done)
+            except RuntimeError:
+                # Out of address space. Tiles are taken, not assigned, so fewer threads do all the work.
+                if not started:
+                    raise MemoryError from None
+            finally:
+                threading.stack_size(usual)
+        for done in started:
+            while not done.wait(_PROGRESS_SECONDS):
+                tick()
+    except BaseException:
+        stop()
+        for done in started:
+            done.wait()
+        raise
+    if failures:
+        raise failures[0]

@@ -1,0 +1,1 @@
+"""Which shaders run, in what order, and which channels are live."""

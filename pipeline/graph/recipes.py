@@ -1,0 +1,52 @@
+"""The ways in which a scene uses materials, apart from their parameters' values."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from vsl.types import Stage
+
+
+class Role(Enum):
+    """What a list of materials is given to, and the stages that then run."""
+
+    SURFACE = (
+        Stage.SURFACE_GEOMETRY,
+        Stage.SURFACE_PROPERTIES,
+        Stage.SURFACE_FILTERING,
+        Stage.SURFACE_ILLUMINATION,
+        Stage.RAY_SETUP,
+        Stage.SECONDARY_RAY,
+        Stage.RAY_TERMINATION,
+        Stage.SURFACE_FINISHING,
+        Stage.VOLUME,
+    )
+    CAMERA = (Stage.CAMERA,)
+    ENVIRONMENT = (Stage.BACKGROUND,)
+    LIGHT = (Stage.LIGHT_PROPERTIES,)
+    MEDIUM = (Stage.SURFACE_PROPERTIES, Stage.VOLUME)
+    POST = (Stage.IMAGE_PROCESSING,)
+
+
+class Layer(NamedTuple):
+    """One material of a list. `wires` pairs a parameter with the channel that it reads."""
+
+    material: str
+    wires: tuple[tuple[str, str], ...] = ()
+
+
+class Recipe(NamedTuple):
+    """Everything that shares a recipe shares its machine code."""
+
+    role: Role
+    layers: tuple[Layer, ...]
+
+    def __str__(self) -> str:
+        return " + ".join(layer.material for layer in self.layers) or f"default {self.role.name.lower()}"
+
+
+class WiringError(Exception):
+    """A fault in one layer's wire. Whoever knows the scene file turns it into a located error."""
+
+    def __init__(self, message: str, recipe: Recipe, layer: int, parameter: str) -> None:
+        super().__init__(message)
+        self.recipe, self.layer, self.parameter = recipe, layer, parameter

@@ -1,0 +1,200 @@
+"""From pixels to packets and back.
+
+A packet covers a block of pixels, with several samples of each where the sample count allows, since those
+rays are the most alike. Blocks lie on one grid whatever the window, and threads take tiles of them.
+"""
+
+import operator
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+from pipeline.scheduler.camera import aim_camera_ray, begin_path, prepare_root
+from pipeline.scheduler.faults import MOST_RAYS_PER_SAMPLE, is_running
+from pipeline.scheduler.recording import capturing_sample, tally
+from pipeline.scheduler.recursion import TRACE
+from pipeline.scheduler.state import Counter, Mode, Thread
+from vsl.lanes import (
+    WIDTH,
+    Array,
+    Bool,
+    Float,
+    Int,
+    Int16,
+    Pair16,
+    Pointer,
+    Record,
+    Variable,
+    Vec,
+    Vec16,
+    count,
+    each_lane,
+    is_finite,
+    lane_numbers,
+    masked,
+    maximum,
+    minimum,
+    region,
+    routine,
+    select,
+    when,
+)
+
+TILE_BLOCKS = 8
+
+
+class Blend(IntEnum):
+    """How the samples of a pixel become one value."""
+
+    FIRST = 0
+    MEAN = 1
+    SUM = 2
+    MOST = 3
+
+
+class Output(Record):
+    """One component of a channel. `source` is an offset from the thread's record."""
+
+    source: Int
+    blend: Int
+    stride: Int
+    pixels: Pointer
+
+
+class Film(Record):
+    """The window runs from (left, top) up to (right, bottom); its pixels are stored with no padding."""
+
+    lane_x: Int16
+    lane_y: Int16
+    lanes_per_pixel: Int
+    block_width: Int
+    block_height: Int
+    left: Int
+    top: Int
+    right: Int
+    bottom: Int
+    first_tile_x: Int
+    first_tile_y: Int
+    tiles_across: Int
+    tile_count: Int
+    next_tile: Int
+    first_sample: Int
+    end_sample: Int
+    # Where in its pixel each lane's sample lies, for each round of samples.
+    places: Array[Pair16]
+    picture: Array[Vec]
+    outputs: Array[Output]
+    output_count: Int
+
+
+class Exposure(Record):
+    """One thread's working state. A bad sample is one whose light is not finite."""
+
+    totals: Array[Int16]
+    bad_samples: Int
+    bad_x: Int
+    bad_y: Int
+    bad_sample: Int
+
+
+def _gather_pixel(film: Film, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Combines the lanes of each pixel into its first."""
+    total, span = Variable(value), 1
+    while span < WIDTH:
+        with when(film.lanes_per_pixel > span):
+            total.value = combine(total.value, total.value.shuffle([lane ^ span for lane in range(WIDTH)]))
+        span *= 2
+    return total.value
+
+
+def _note_bad_samples(thread: Thread, exposure: Exposure, x: Int, y: Int, bad: Bool) -> None:
+    """Keeps the first in reading order, whichever thread meets it."""
+    for lane in each_lane(bad):
+        column, row = x.lane(lane), y.lane(lane)
+        is_earlier = (row < exposure.bad_y) | ((row == exposure.bad_y) & (column < exposure.bad_x))
+        with when((exposure.bad_samples == 0) | is_earlier):
+            exposure.bad_x, exposure.bad_y, exposure.bad_sample = column, row, thread.lane(lane).sample
+        exposure.bad_samples = minimum(exposure.bad_samples + 1, 1 << 30)
+
+
+def _add_outputs(thread: Thread, film: Film, exposure: Exposure, running: Bool, is_first: Bool) -> None:
+    for index in count(0, film.output_count):
+        output = film.outputs[index]
+        value = thread.pointer.offset(output.source).load(Int16) & running.as_int()
+        total = Variable(value)
+        with when(~is_first):
+            before = exposure.totals[index]
+            total.value = before
+            with when(output.blend == Blend.MEAN):
+                total.value = (before.as_float() + value.as_float()).as_int()
+            with when(output.blend >= Blend.SUM):
+                total.value = select(output.blend == Blend.SUM, before + value, maximum(before, value))
+        exposure.totals[index] = total.value
+
+
+def _store_outputs(film: Film, exposure: Exposure, pixels: Array[Int16], leaders: Int) -> None:
+    for index in count(0, film.output_count):
+        output, totals = film.outputs[index], exposure.totals
+        with when(output.blend == Blend.MEAN):
+            total = _gather_pixel(film, totals[index].as_float(), operator.add)
+            totals[index] = (total / (film.end_sample - film.first_sample).to_float()).as_int()
+        for blend, combine in ((Blend.SUM, operator.add), (Blend.MOST, maximum)):
+            with when(output.blend == blend):
+                totals[index] = _gather_pixel(film, totals[index], combine)
+        target, stride = output.pixels, output.stride
+        for lane in each_lane(leaders):
+            target.offset(pixels.lane(lane)[0] * stride, 4).store(Int, totals.lane(lane)[index])
+
+
+def _expose_block(thread: Thread, film: Film, exposure: Exposure, mode: Mode, x: Int, y: Int) -> None:
+    root, group = thread.root, film.lanes_per_pixel
+    inside = (x >= film.left) & (x < film.right) & (y >= film.top) & (y < film.bottom)
+    in_pixel = lane_numbers(WIDTH) & (group - 1)
+    light, good_samples = Variable(Vec.filled(0), WIDTH), Variable(Float(0), WIDTH)
+    with when(inside.any()):
+        for first in count(film.first_sample, film.end_sample, group):
+            thread.sample, thread.rays_left = first + in_pixel, Int(MOST_RAYS_PER_SAMPLE)
+            thread.pixel = Vec(x.to_float(), y.to_float()) + film.places[(first - film.first_sample) // group]
+            begin_path(thread, root, x + (y << 16))
+            with when(is_running(thread)), capturing_sample(thread, mode), masked(inside):
+                tally(thread, Counter.CAMERA)
+                aim_camera_ray(thread, mode, inside.first())
+                TRACE.call(thread.world.trace, thread, root, inside)
+            with masked(inside & root["Surface:Hit"]):
+                tally(thread, Counter.CAMERA_HITS)
+            finite = is_finite(root["Surface:Illumination"])
+            with masked(finite):
+                light.value += root["Surface:Illumination"]
+                good_samples.value += 1
+            with when((inside & ~finite).any()):
+                _note_bad_samples(thread, exposure, x, y, inside & ~finite)
+            _add_outputs(thread, film, exposure, inside, first == film.first_sample)
+
+        with when(film.end_sample - film.first_sample > 1):
+            share = 1 / maximum(_gather_pixel(film, good_samples.value, operator.add), 1.0)
+            light.value = light.value.map(lambda part: _gather_pixel(film, part, operator.add)) * share
+        colors, pixels = Array.on_stack(Vec16, 1), Array.on_stack(Int16, 1)
+        colors[0], pixels[0] = light.value, (y - film.top) * (film.right - film.left) + x - film.left
+        leaders, picture = (inside & (in_pixel == 0)).bits(), film.picture
+        for lane in each_lane(leaders):
+            picture[pixels.lane(lane)[0]] = colors.lane(lane)[0]
+        _store_outputs(film, exposure, pixels, leaders)
+
+
+@routine
+def expose_tiles(thread: Thread, film: Film, exposure: Exposure, most: Int, *, mode: Mode) -> None:
+    """Renders up to `most` tiles that no other thread has taken."""
+    thread.rays_left = Int(MOST_RAYS_PER_SAMPLE)
+    prepare_root(thread, mode)
+    with region(1) as work:
+        for _ in count(0, most):
+            tile = film.address_of("next_tile").fetch_add(1)
+            work.leave((tile >= film.tile_count) | ~is_running(thread))
+            tile_x, tile_y = (
+                film.first_tile_x + tile % film.tiles_across,
+                film.first_tile_y + tile // film.tiles_across,
+            )
+            for block in count(0, TILE_BLOCKS**2):
+                x = (tile_x * TILE_BLOCKS + block % TILE_BLOCKS) * film.block_width + film.lane_x
+                y = (tile_y * TILE_BLOCKS + block // TILE_BLOCKS) * film.block_height + film.lane_y
+                _expose_block(thread, film, exposure, mode, x, y)

@@ -1,0 +1,166 @@
+"""Nested and overlapping media.
+
+Each ray has a list of the objects that it is inside, by falling priority and then latest first. Lists are
+never changed, so a ray shares its parent's; links come from a stack that `trace` unwinds. Link 0 is the
+scene's own medium, and ends every list.
+"""
+
+from pipeline.scheduler.faults import MOST_MEDIA, Reason, fail
+from pipeline.scheduler.recording import capture
+from pipeline.scheduler.stages import kernel_numbers, run_mixed
+from pipeline.scheduler.state import SLOTS, Frame, Medium, Mode, Need, Thread
+from vsl.lanes import (
+    Bool,
+    Bool16,
+    Float,
+    Int,
+    Variable,
+    Vec,
+    active,
+    each_lane,
+    is_nonzero,
+    loop,
+    masked,
+    minimum,
+    routine,
+    select,
+    when,
+)
+from vsl.types import Stage
+
+ABSENT = 1 << 30
+
+
+def _new_link(thread: Thread, binding: Int) -> Int:
+    link = thread.media_used
+    with when(link == MOST_MEDIA - 1):
+        fail(thread, Reason.MEDIA, binding)
+    thread.media_used = minimum(link + 1, MOST_MEDIA - 1)
+    return link
+
+
+def _join(thread: Thread, link: Int, rest: Int) -> Int:
+    # After a failure the last link is handed out again and again; it must not lead to itself.
+    rest = select(link == MOST_MEDIA - 1, 0, rest)
+    thread.media[link].next, thread.media[link].length = rest, thread.media[rest].length + 1
+    return link
+
+
+def _copy_onto(thread: Thread, original: Medium, rest: Int) -> Int:
+    link = _new_link(thread, original.binding)
+    for field in Medium.offsets:
+        setattr(thread.media[link], field, getattr(original, field))
+    return _join(thread, link, rest)
+
+
+@routine
+def _without(thread: Thread, head: Int, object: Int) -> Int:
+    first, result = thread.media[head], Variable(head)
+    with when(head != 0):
+        result.value = first.next
+        with when(first.object != object):
+            rest = _without(thread, first.next, object)
+            result.value = head
+            with when(rest != first.next):
+                result.value = _copy_onto(thread, first, rest)
+    return result.value
+
+
+@routine
+def _inserted(thread: Thread, head: Int, link: Int) -> Int:
+    first, result = thread.media[head], Variable(link)
+    outranked = (head != 0) & (first.priority > thread.media[link].priority)
+    with when(outranked):
+        result.value = _copy_onto(thread, first, _inserted(thread, first.next, link))
+    with when(~outranked):
+        _join(thread, link, head)
+    return result.value
+
+
+def place_in_list(thread: Thread, head: Int, object: Int) -> Int:
+    """0 for the head, or ABSENT. For one lane."""
+    link, place = Variable(head), Variable(Int(ABSENT))
+    with loop() as search:
+        search.leave(link.value == 0)
+        medium = thread.media[link.value]
+        with when(medium.object == object):
+            place.value = thread.media[head].length - medium.length
+            search.leave()
+        link.value = medium.next
+    return place.value
+
+
+@routine
+def leave_objects(thread: Thread, frame: Frame, mask: Bool16) -> None:
+    """Before `surface properties`: drops what the ray leaves here, and finds Surface:Outside."""
+    with masked(mask):
+        frame.beyond, frame["Surface:Outside"] = frame.medium, frame["Ray:Medium"]
+        for index in each_lane(mask & (frame.medium != 0)):
+            ray = frame.lane(index)
+            with when(ray.also_leaves != 0):
+                ray.beyond = _without(thread, ray.beyond, ray.also_leaves)
+            with when(~ray.point.entering):
+                ray.beyond = _without(thread, ray.beyond, ray.point.object_id)
+                ray["Surface:Outside"] = thread.media[ray.beyond].index
+
+
+def fill_medium(medium: Medium, ray: Frame, has_own_shader: Bool) -> None:
+    """From what `surface properties` left in one lane."""
+    index, absorption = ray["Surface:Refraction"], ray["Volume:Absorption"]
+    medium.object, medium.binding, medium.priority = ray.point.object_id, ray.binding, ray["Volume:Priority"]
+    medium.index, medium.absorption = select(index != 0, index, ray["Surface:Outside"]), absorption
+    medium.has_volume = is_nonzero(absorption) | has_own_shader
+
+
+def has_volume_shader(thread: Thread, frame: Frame) -> Bool:
+    return kernel_numbers(thread.world, frame.binding, SLOTS[Stage.VOLUME]) != thread.world.default_volume
+
+
+@routine
+def cross_boundaries(thread: Thread, frame: Frame, mask: Bool16) -> Bool16:
+    """After `surface properties`: finds the media beyond and the ratio. Gives the false hits.
+
+    A hit is false where the same object fills the space on both sides.
+    """
+    media, false_hits = thread.media, Variable(Int(0))
+    with masked(mask):
+        frame.eta = Float(1)
+        own_shader = has_volume_shader(thread, frame)
+        has_inside = (frame["Surface:Refraction"] != 0) | is_nonzero(frame["Volume:Absorption"]) | own_shader
+        opts_out = frame["Surface:Eta"] != 0
+        for index in each_lane(mask & has_inside & ~opts_out):
+            ray = frame.lane(index)
+            before, after_leaving = media[ray.medium], ray.beyond
+            with when(ray.point.entering):
+                link = _new_link(thread, ray.binding)
+                fill_medium(media[link], ray, own_shader.lane(index))
+                ray.beyond = _inserted(thread, after_leaving, link)
+                ray.eta = before.index / media[ray.beyond].index
+                is_outranked = (ray.beyond != link) & (media[ray.beyond].object == before.object)
+                false_hits.value |= select(is_outranked, 1 << index, 0)
+            with when(~ray.point.entering):
+                after, inside = media[after_leaving], ray["Surface:Refraction"]
+                was_listed = after_leaving != ray.medium
+                # Met from behind without having been entered, as an open sheet can be.
+                ray.eta = select(was_listed | (inside == 0), before.index, inside) / after.index
+                is_outranked = (ray.medium != 0) & (before.priority > ray["Volume:Priority"])
+                is_false = select(was_listed, before.object == after.object, is_outranked)
+                false_hits.value |= select(is_false, 1 << index, 0)
+    return Bool.from_bits(false_hits.value, mask.width)
+
+
+def cross_volume(thread: Thread, frame: Frame, mode: Mode, distance: Float) -> None:
+    """Runs `volume` on the stretch from Ray:Origin, and adds it to what the earlier stretches did."""
+    with when(thread.world.wants(Need.VOLUMES)):
+        medium = thread.media[frame.medium]
+        with when(medium.has_volume):
+            frame.medium_absorption, frame["Volume:Distance"] = medium.absorption, distance
+            frame["Volume:Transmittance"], frame["Volume:Emission"] = Vec.filled(1), Vec.filled(0)
+            run_mixed(thread, frame, active(), medium.binding, SLOTS[Stage.VOLUME])
+            capture(thread, frame, mode, SLOTS[Stage.VOLUME])
+            frame.glow += frame.through * frame["Volume:Emission"]
+            frame.through *= frame["Volume:Transmittance"]
+
+
+def enter_list(thread: Thread, frame: Frame, head: Int) -> None:
+    frame.medium, frame["Ray:Medium"] = head, thread.media[head].index

@@ -1,0 +1,203 @@
+"""Tracing a packet, and the rules by which its surfaces cast more rays."""
+
+from pipeline.scheduler.faults import may_cast
+from pipeline.scheduler.lighting import illuminate
+from pipeline.scheduler.recording import (
+    AFTER_ALL,
+    Event,
+    capture,
+    capture_first_ray,
+    follow_path,
+    note_depth,
+    report,
+    tally,
+)
+from pipeline.scheduler.rows import copy_rows, fill_rows
+from pipeline.scheduler.spawning import goes_across, hand_down, starting_point
+from pipeline.scheduler.stages import any_surface_has, run_stage
+from pipeline.scheduler.state import Counter, Frame, Mode, Need, Thread
+from pipeline.scheduler.surfaces import meet
+from vsl.channels import Kind, Stop
+from vsl.lanes import (
+    INFINITY,
+    WIDTH,
+    Bool,
+    Bool16,
+    Float,
+    Int,
+    Signature,
+    Variable,
+    Vec,
+    active,
+    count,
+    dot,
+    is_nonzero,
+    masked,
+    maximum,
+    normalize,
+    region,
+    routine,
+    select,
+    sqrt,
+    unmasked,
+    when,
+)
+from vsl.types import Stage
+
+TRACE = Signature((Thread, Frame, Bool16))
+CAST = Signature((Thread, Frame, Bool16, Int), Bool16)
+
+
+def shade_miss(thread: Thread, frame: Frame, mode: Mode) -> None:
+    world = thread.world
+    frame["Surface:Illumination"], frame["Surface:Alpha"] = 0, 0
+    fill_rows(world.miss_resets, frame)
+    report(thread, frame, mode, Event.MISS)
+    run_stage(thread, frame, mode, Stage.BACKGROUND, world.background_binding)
+
+
+@routine
+def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
+    """Works out the Surface channels for the rays that are set up in the frame."""
+    media_used = thread.media_used
+    if mode.capture:
+        frame.has_cast = Bool(False)
+    with masked(mask):
+        report(thread, frame, mode, Event.RAY_BEGINS)
+        note_depth(thread, frame, mode)
+        hit = meet(thread, frame, mask, mode=mode)
+        # Hits go first: lighting overwrites idle lanes.
+        with when(hit):
+            illuminate(thread, frame, mode)
+            with when(thread.world.wants(Need.SECONDARY_RAYS)):
+                _reflect_and_refract(thread, frame, mode)
+            run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
+        with when(~hit):
+            shade_miss(thread, frame, mode)
+        if mode.media:
+            with when(thread.world.wants(Need.VOLUMES)), unmasked():
+                frame["Surface:Illumination"] = frame.glow + frame.through * frame["Surface:Illumination"]
+        capture(thread, frame, mode, AFTER_ALL)
+        report(thread, frame, mode, Event.RAY_ENDS)
+    thread.media_used = media_used
+
+
+def _reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
+    reflects, transmits = is_nonzero(frame["Surface:Reflection"]), is_nonzero(frame["Surface:Transparency"])
+    with when(reflects | transmits):
+        cosine = -dot(frame.rays.direction, frame.point.normal)
+        own_eta = frame["Surface:Eta"]
+        eta = select(own_eta != 0, own_eta, frame.eta if mode.media else Float(1))
+        cosine_beyond_squared = 1 - eta * eta * (1 - cosine * cosine)
+        total = cosine_beyond_squared < 0
+        with unmasked():
+            frame.total_reflection = total
+        if mode.events:
+            with when(total):
+                report(thread, frame, mode, Event.TOTAL_REFLECTION)
+        for kind in count(Kind.REFLECTION, Kind.REFRACTION + 1):
+            is_reflection = kind == Kind.REFLECTION
+            with when(select(is_reflection, reflects | total, transmits & ~total)):
+                direction, normal = frame.rays.direction, frame.point.normal
+                with when(is_reflection):
+                    frame["Traced Ray:Direction"] = direction + normal * (2 * cosine)
+                    passed_on = select(total, frame["Surface:Transparency"], 0.0)
+                    frame["Traced Ray:Weight"] = frame["Surface:Reflection"] + passed_on
+                with when(~is_reflection):
+                    bent = direction * eta + normal * (eta * cosine - sqrt(cosine_beyond_squared))
+                    frame["Traced Ray:Direction"] = select(eta == 1, direction, bent)
+                    frame["Traced Ray:Weight"] = frame["Surface:Transparency"]
+                with when(thread.world.wants(Need.SMOOTH_CORRECTIONS)):
+                    _keep_on_its_side(frame, is_reflection)
+                _follow(thread, frame, mode, kind)
+
+
+def _keep_on_its_side(frame: Frame, is_reflection: Bool) -> None:
+    """A bent normal can send a reflection into the true surface, or a refraction out of it."""
+    direction, normal = frame["Traced Ray:Direction"], frame.point.geometric_normal
+    with when(goes_across(frame, direction) == is_reflection):
+        frame["Traced Ray:Direction"] = direction - normal * (2 * dot(direction, normal))
+
+
+def _follow(thread: Thread, frame: Frame, mode: Mode, kind: Int) -> None:
+    world = thread.world
+    frame["Traced Ray:Origin"], frame["Traced Ray:MaxDistance"] = frame.point.position, INFINITY
+    frame["Traced Ray:Kind"], frame["Traced Ray:Stop"] = kind, 0
+    copy_rows(world.renewals, frame, frame)
+    copy_rows(world.showings, frame, frame)
+    with region() as following:
+        run_stage(thread, frame, mode, Stage.RAY_SETUP)
+        with when(any_surface_has(world, Stage.RAY_SETUP)), when(~is_nonzero(frame["Traced Ray:Weight"])):
+            report(thread, frame, mode, Event.NO_WEIGHT)
+            following.leave()
+        following.leave(~cast(thread, frame, active(), kind, mode=mode))
+        run_stage(thread, frame, mode, Stage.SECONDARY_RAY)
+
+
+def _count_kinds(thread: Thread, frame: Frame, child: Frame, kind: Int) -> Bool:
+    """Whether the ray would pass the limit for its kind. Total internal reflection is a refraction here."""
+    world, too_many = thread.world, Variable(Bool(False), WIDTH)
+    with when(world.wants(Need.KIND_LIMITS)):
+        reflection = (kind == Kind.REFLECTION) & ~frame.total_reflection
+        refraction = (kind != Kind.CUSTOM) & ~reflection
+        child.reflections = frame.reflections - reflection.as_int()
+        child.refractions = frame.refractions - refraction.as_int()
+        too_many.value = (child.reflections > world.reflection_depth) | (
+            child.refractions > world.refraction_depth
+        )
+    return too_many.value
+
+
+@routine
+def cast(thread: Thread, frame: Frame, mask: Bool16, kind: Int, *, mode: Mode) -> Bool16:
+    """Traces the frame's Traced Ray or, past the depth or the threshold, terminates it. Gives who traced."""
+    world, child = thread.world, thread.child_of(frame)
+    direction, weight = (
+        normalize(frame["Traced Ray:Direction"]),
+        frame["Ray:Weight"] * frame["Traced Ray:Weight"],
+    )
+    too_deep = (frame.depth >= world.depth) | _count_kinds(thread, frame, child, kind)
+    stopped = too_deep | (maximum(*abs(weight)) < world.threshold)
+    child.rays.direction, child["Ray:Weight"] = direction, weight
+    with masked(mask):
+        frame["Traced Ray:Direction"] = direction
+        copy_rows(world.showings, frame, frame)
+        with when(~stopped), when(may_cast(thread, frame)):
+            tally(thread, kind)
+            start = starting_point(frame, frame["Traced Ray:Origin"], direction)
+            with unmasked():
+                child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
+            hand_down(thread, frame, child, mode, kind, goes_across(frame, direction))
+            follow_path(thread, frame, child, mode, kind)
+            TRACE.call(world.trace, thread, child, active())
+            copy_rows(world.returns, child, frame)
+        with when(stopped):
+            _terminate(thread, frame, mode, too_deep)
+        copy_rows(world.renewals, frame, frame)
+        capture_first_ray(thread, frame, mode)
+    return mask & ~stopped
+
+
+def _terminate(thread: Thread, frame: Frame, mode: Mode, too_deep: Bool) -> None:
+    for counter, lanes in ((Counter.DEPTH_STOPS, too_deep), (Counter.THRESHOLD_STOPS, ~too_deep)):
+        with masked(lanes):
+            tally(thread, counter)
+    frame["Traced Ray:Stop"] = select(too_deep, Int(Stop.DEPTH), Int(Stop.THRESHOLD))
+    fill_rows(thread.world.returns, frame, zero=True)
+    report(thread, frame, mode, Event.STOPPED)
+    run_stage(thread, frame, mode, Stage.RAY_TERMINATION)
+
+
+def cast_custom(thread: Thread, frame: Frame, origin: Vec, direction: Vec, weight: Vec) -> Bool:
+    """The `trace` built-in."""
+    frame["Traced Ray:Origin"], frame["Traced Ray:Direction"], frame["Traced Ray:Weight"] = (
+        origin,
+        direction,
+        weight,
+    )
+    frame["Traced Ray:MaxDistance"], frame["Traced Ray:Kind"], frame["Traced Ray:Stop"] = (
+        INFINITY,
+        Kind.CUSTOM,
+        0,
+    )
+    return CAST.call(thread.world.cast, thread, frame, active(), Kind.CUSTOM)

@@ -1,0 +1,67 @@
+"""Calling the right kernel for each lane."""
+
+from pipeline.scheduler.recording import capture
+from pipeline.scheduler.state import SLOT_COUNT, SLOTS, VARIES, Frame, Mode, Thread, World
+from vsl.lanes import (
+    Bool,
+    Bool16,
+    Int,
+    Int16,
+    IntLike,
+    Signature,
+    Variable,
+    active,
+    each_distinct,
+    masked,
+    routine,
+    when,
+)
+from vsl.types import Stage
+
+# The last argument is each lane's binding, which holds its parameters.
+KERNEL = Signature((Thread, Frame, Bool16, Int16))
+
+
+def kernel_numbers(world: World, bindings: Int, slot: IntLike) -> Int:
+    """Each lane's kernel; 0 is none."""
+    first = bindings.lane(active().first())
+    numbers = Variable(world.slots[first * SLOT_COUNT + slot], bindings.width)
+    with when(bindings != first):
+        numbers.value = world.slots[bindings * SLOT_COUNT + slot]
+    return numbers.value
+
+
+def _call(thread: Thread, frame: Frame, number: Int, bindings: Int) -> None:
+    with when(number > 0):
+        KERNEL.call(thread.world.kernels[number], thread, frame, active(), bindings)
+
+
+@routine
+def run_mixed(thread: Thread, frame: Frame, mask: Bool16, bindings: Int16, slot: Int) -> None:
+    """Lanes of different materials run together wherever they have the same kernel, as with defaults."""
+    with masked(mask):
+        for number in each_distinct(kernel_numbers(thread.world, bindings, slot)):
+            _call(thread, frame, number, bindings)
+
+
+def run_bound(thread: Thread, frame: Frame, slot: int, binding: Int) -> None:
+    """One binding's kernel for all running lanes."""
+    _call(thread, frame, thread.world.slots[binding * SLOT_COUNT + slot], binding)
+
+
+def run_stage(thread: Thread, frame: Frame, mode: Mode, stage: Stage, binding: Int | None = None) -> None:
+    """The stage of the given binding, or else of the surface that each lane has hit."""
+    slot = SLOTS[stage]
+    if binding is not None:
+        run_bound(thread, frame, slot, binding)
+    else:
+        number = thread.world.common[slot]
+        with when(number != 0):
+            _call(thread, frame, number, frame.binding)
+            with when(number == VARIES):
+                run_mixed(thread, frame, active(), frame.binding, slot)
+    capture(thread, frame, mode, slot)
+
+
+def any_surface_has(world: World, stage: Stage) -> Bool:
+    return world.common[SLOTS[stage]] != 0

@@ -1,0 +1,140 @@
+"""From a ray to a surface whose properties are known."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from pipeline.scheduler.contact import resolve_contact
+from pipeline.scheduler.faults import may_cast
+from pipeline.scheduler.geometry import closest, describe
+from pipeline.scheduler.media import cross_boundaries, cross_volume, enter_list, leave_objects
+from pipeline.scheduler.recording import Event, report
+from pipeline.scheduler.rows import copy_rows, fill_rows
+from pipeline.scheduler.stages import any_surface_has, run_stage
+from pipeline.scheduler.state import Frame, Mode, Need, Thread, World
+from vsl.channels import CHANNELS
+from vsl.lanes import (
+    INFINITY,
+    WIDTH,
+    Bool,
+    Bool16,
+    Float,
+    Int,
+    Scope,
+    Variable,
+    Vec,
+    active,
+    dot,
+    loop,
+    masked,
+    normalize,
+    routine,
+    select,
+    unmasked,
+    when,
+)
+from vsl.types import Stage
+
+_LEAST_COSINE = 1e-3
+_PROPERTIES = [
+    channel
+    for channel in CHANNELS.values()
+    if channel.initial is not None and Stage.SURFACE_PROPERTIES in channel.writers
+]
+
+
+def reset_surface(world: World, frame: Frame) -> None:
+    for channel in _PROPERTIES:
+        frame[channel.name] = channel.initial
+    frame["Surface:Alpha"] = 1
+    fill_rows(world.resets, frame)
+    copy_rows(world.renewals, frame, frame)
+    copy_rows(world.showings, frame, frame)
+
+
+def _face_the_ray(frame: Frame) -> None:
+    """A smooth or bumped normal can point away from the ray, which would turn the shading inside out."""
+    cosine = -dot(frame.rays.direction, frame.point.normal)
+    with when(cosine <= 0):
+        frame.point.normal = normalize(frame.point.normal + frame.rays.direction * (cosine - _LEAST_COSINE))
+
+
+def _take_properties(thread: Thread, frame: Frame, mode: Mode) -> None:
+    world = thread.world
+    report(thread, frame, mode, Event.HIT)
+    run_stage(thread, frame, mode, Stage.SURFACE_GEOMETRY)
+    with when(any_surface_has(world, Stage.SURFACE_GEOMETRY)):
+        frame.point.normal = normalize(frame.point.normal)
+    with when(world.wants(Need.SMOOTH_CORRECTIONS)):
+        _face_the_ray(frame)
+    run_stage(thread, frame, mode, Stage.SURFACE_PROPERTIES)
+
+
+def _meet_next(thread: Thread, frame: Frame, mode: Mode, passed: Float | None) -> Bool:
+    """`passed` is the way already gone through false hits, if there can be any."""
+    world = thread.world
+
+    def own_lanes() -> AbstractContextManager[None]:
+        return unmasked() if passed is None else nullcontext()
+
+    hit = closest(world, frame.rays)
+    stretch = frame.rays.distance
+    with own_lanes():
+        frame["Surface:Hit"] = hit
+        frame["Surface:Distance"] = select(hit, stretch if passed is None else passed + stretch, INFINITY)
+    if mode.media:
+        cross_volume(thread, frame, mode, stretch)
+    with when(hit):
+        describe(world, frame.rays, frame.point)
+        if mode.media:
+            frame.also_leaves = Int(0)
+            with when(world.wants(Need.TOUCHING)), when(frame.medium != 0):
+                resolve_contact(thread, frame, active())
+            leave_objects(thread, frame, active())
+        with own_lanes():
+            reset_surface(world, frame)
+            with when(world.wants(Need.FOOTPRINT)):
+                frame["Surface:Footprint"] = world.view.pitch * (frame.travelled + frame["Surface:Distance"])
+        _take_properties(thread, frame, mode)
+    return hit
+
+
+def step_across(thread: Thread, frame: Frame, mode: Mode) -> None:
+    """Restarts the ray just beyond the surface that it has hit."""
+    frame.rays.origin = frame.point.position - frame.point.geometric_normal * frame.point.gap
+    if mode.media:
+        enter_list(thread, frame, frame.beyond)
+
+
+@routine
+def meet(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> Bool16:
+    """Finds each ray's first true hit within `rays.distance`, and runs the shaders up to its properties."""
+    if not mode.media:
+        with masked(mask):
+            hit = _meet_next(thread, frame, mode, None)
+        return hit
+    origin, farthest, passed = frame.rays.origin, frame.rays.distance, Variable(Float(0), WIDTH)
+    frame.through, frame.glow = Vec.filled(1), Vec.filled(0)
+    with masked(mask), loop(WIDTH) as search:
+        search.leave(~_meet_next(thread, frame, mode, passed.value))
+        search.leave(~cross_boundaries(thread, frame, active()))
+        report(thread, frame, mode, Event.FALSE_HIT)
+        search.leave(~may_cast(thread, frame))
+        passed.value = frame["Surface:Distance"]
+        step_across(thread, frame, mode)
+        frame.rays.distance = farthest - passed.value
+    frame.rays.origin = origin
+    return mask & frame["Surface:Hit"]
+
+
+@contextmanager
+def crossings(
+    thread: Thread, frame: Frame, mode: Mode, way_left: Callable[[], Float]
+) -> Iterator[tuple[Bool, Scope]]:
+    """Follows rays straight through every surface. The body runs after each stretch, with who hit."""
+    with loop(WIDTH) as walk:
+        hit = meet(thread, frame, active(), mode=mode)
+        yield hit, walk
+        walk.leave(~hit)
+        walk.leave(~may_cast(thread, frame))
+        step_across(thread, frame, mode)
+        frame.rays.distance = way_left()

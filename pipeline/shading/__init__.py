@@ -1,0 +1,1 @@
+"""From a scene's materials to kernels and their parameters."""

@@ -1,0 +1,164 @@
+"""Binding a scene's material names to VSL materials and their parameters' values."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import materials
+from pipeline.graph.recipes import Layer, Recipe, Role, WiringError
+from pipeline.scene.schema import Scene
+from pipeline.shading.declarations import LONGEST_SOURCE, Declarations, MaterialInfo, declare
+from pipeline.shading.parameters import is_wire, pack, pack_default, wired_channel
+from vsl.diagnostics import Diagnostic, Source, UserError, error, read_source, suggestion
+from vsl.types import Stage, Type
+
+KeyPath = tuple[str | int, ...]
+# A name, a list of names, an entry like those of [materials], or nothing.
+Reference = str | Sequence[str] | dict[str, Any] | None
+MOST_LAYERS = 64
+
+
+class Use(NamedTuple):
+    """A place in the scene that names materials."""
+
+    role: Role
+    reference: Reference
+    path: KeyPath
+
+
+class Binding(NamedTuple):
+    """`parameters` holds each layer's values in the order of their declarations."""
+
+    recipe: Recipe
+    parameters: bytes
+    layer_paths: tuple[KeyPath, ...]
+
+
+class TextureUse(NamedTuple):
+    value: Any
+    path: KeyPath
+
+
+class _Entry(NamedTuple):
+    layer: Layer
+    parameters: bytes
+    path: KeyPath
+
+
+def _parts(reference: Reference) -> Sequence[Any]:
+    if reference is None:
+        return ()
+    return [reference] if isinstance(reference, str | dict) else reference
+
+
+def _vsl_names(scene: Scene, uses: Sequence[Use]) -> Iterator[str]:
+    for part in (*scene.materials.values(), *(part for use in uses for part in _parts(use.reference))):
+        name = part.get("use") if isinstance(part, dict) else part
+        if isinstance(name, str):
+            yield name
+    yield from (name for name, entry in scene.materials.items() if "use" not in entry)
+
+
+def own_sources(scene: Scene) -> list[Source]:
+    """The VSL that the scene includes or holds."""
+    sources = []
+    for index, path in enumerate(scene.include):
+        try:
+            sources.append(read_source(path, LONGEST_SOURCE))
+        except UserError as fault:
+            (problem,) = fault.diagnostics
+            raise UserError(problem._replace(where=problem.where or scene.locate("include", index))) from None
+    return [*sources, Source(scene.path("<vsl>"), scene.vsl)] if scene.vsl else sources
+
+
+class Binder:
+    """Binds every use, and checks the entries that nothing uses too. Raises all faults together."""
+
+    def __init__(self, scene: Scene, uses: Sequence[Use]) -> None:
+        self._scene = scene
+        self._faults: list[Diagnostic] = []
+        self.declarations: Declarations = declare(own_sources(scene), _vsl_names(scene, uses))
+        # A texture's number is its place here, from 1; 0 is no texture.
+        self.textures: list[TextureUse] = []
+        self._entries = {
+            name: self._entry({"use": name, **entry}, ("materials", name))
+            for name, entry in scene.materials.items()
+        }
+        self.bindings = [self._bind(use) for use in uses]
+        if self._faults:
+            raise UserError(*self._faults)
+
+    def located(self, fault: WiringError) -> UserError:
+        binding = next(binding for binding in self.bindings if binding.recipe == fault.recipe)
+        return error(str(fault), self._scene.locate(*binding.layer_paths[fault.layer], fault.parameter))
+
+    def _report(self, message: str, *path: str | int, key: bool = False) -> None:
+        self._faults.append(Diagnostic(message, self._scene.locate(*path, key=key)))
+
+    def _bind(self, use: Use) -> Binding:
+        parts = _parts(use.reference)
+        if len(parts) > MOST_LAYERS:
+            self._report(f"a list may hold {MOST_LAYERS} materials, not {len(parts)}", *use.path)
+            parts = ()
+        is_list = isinstance(use.reference, list | tuple)
+        found = [self._look_up(part, (*use.path, i) if is_list else use.path) for i, part in enumerate(parts)]
+        entries = [entry for entry in found if entry is not None]
+        stages = {
+            stage for entry in entries for stage in self.declarations.materials[entry.layer.material].stages
+        }
+        recipe = Recipe(use.role, tuple(entry.layer for entry in entries))
+        if stages and stages.isdisjoint(use.role.value):
+            wanted = (
+                "surface" if Stage.SURFACE_GEOMETRY in use.role.value else f"'{use.role.value[-1].value}'"
+            )
+            self._report(f"{recipe} has no {wanted} shader, so it would do nothing here", *use.path)
+        return Binding(
+            recipe, b"".join(entry.parameters for entry in entries), tuple(e.path for e in entries)
+        )
+
+    def _look_up(self, part: str | dict[str, Any], path: KeyPath) -> _Entry | None:
+        if isinstance(part, dict):
+            return self._entry(part, path)
+        if part not in self._entries:
+            self._entries[part] = self._entry({"use": part}, path, also=self._scene.materials)
+        return self._entries[part]
+
+    def _entry(self, entry: dict[str, Any], path: KeyPath, also: Any = ()) -> _Entry | None:
+        name = entry.get("use")
+        if not isinstance(name, str):
+            self._report("expected 'use' with the name of one VSL material", *path, "use")
+            return None
+        material = self.declarations.materials.get(name)
+        if material is None:
+            known = {*self.declarations.materials, *materials.stock_files(), *also} - {
+                materials.DEFAULTS_NAME
+            }
+            self._report(f"there is no material '{name}'{suggestion(name, known)}", *path, "use")
+            return None
+        for key in entry:
+            if key != "use" and key not in material.parameters:
+                hint = (
+                    suggestion(key, material.parameters)
+                    or f"; it has {', '.join(material.parameters) or 'none'}"
+                )
+                self._report(f"{name} has no parameter '{key}'{hint}", *path, key, key=True)
+        return self._valued(name, material, entry, path)
+
+    def _valued(self, name: str, material: MaterialInfo, entry: dict[str, Any], path: KeyPath) -> _Entry:
+        words, wires = [], []
+        for key, parameter in material.parameters.items():
+            value, packed = entry.get(key), None
+            try:
+                if value is None:
+                    pass
+                elif is_wire(parameter, value):
+                    wires.append((key, wired_channel(parameter, value, self.declarations)))
+                elif parameter.type is Type.TEXTURE:
+                    self.textures.append(TextureUse(value, (*path, key)))
+                    packed = struct.pack("i", len(self.textures))
+                else:
+                    packed = pack(parameter.type, value)
+            except ValueError as fault:
+                self._report(f"'{key}': {fault}", *path, key)
+            words.append(packed or pack_default(parameter))
+        return _Entry(Layer(name, tuple(wires)), b"".join(words), path)

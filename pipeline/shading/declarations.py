@@ -1,0 +1,108 @@
+"""What a scene's VSL files declare. It is cached, so that a warm render needs no parser."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import materials
+from vsl.channels import CHANNELS, Channel
+from vsl.diagnostics import Source, Span, UserError, read_source
+from vsl.lanes import cache, toolchain
+from vsl.lanes.target import current_target
+from vsl.types import Stage, Type
+
+if TYPE_CHECKING:
+    from vsl import tree
+
+LONGEST_SOURCE = 4_000_000
+
+
+class ParameterInfo(NamedTuple):
+    type: Type
+    default: Any
+    is_color: bool
+    doc: str
+
+
+class MaterialInfo(NamedTuple):
+    span: Span
+    doc: str
+    stages: frozenset[Stage]
+    parameters: dict[str, ParameterInfo]
+
+
+class Declarations(NamedTuple):
+    """`sources` are the `roots` and all that they import."""
+
+    roots: tuple[Source, ...]
+    sources: tuple[Source, ...]
+    materials: dict[str, MaterialInfo]
+    user_channels: dict[str, Channel]
+
+    @property
+    def channels(self) -> dict[str, Channel]:
+        return CHANNELS | self.user_channels
+
+    def library(self) -> "tree.Library":
+        return _library(self.roots)
+
+
+def compiler_key(*parts: object) -> str:
+    """A cache key for anything that our own code makes from `parts`."""
+    packages = Path(__file__).parents[1], Path(cache.__file__).parents[1]
+    return cache.digest(
+        [cache.fingerprint(package) for package in packages], toolchain(current_target()), parts
+    )
+
+
+def _library(roots: Sequence[Source]) -> "tree.Library":
+    from vsl.front import load_library
+
+    return load_library(roots, materials.FOLDER)
+
+
+def declare(own_sources: Iterable[Source], names: Iterable[str]) -> Declarations:
+    """The user's files, the defaults, and the stock files of whichever `names` are stock materials."""
+    stock = materials.stock_files()
+    paths = [materials.DEFAULTS, *sorted({stock[name] for name in names if name in stock})]
+    roots = (*(read_source(path, LONGEST_SOURCE) for path in paths), *own_sources)
+    key = compiler_key("declarations", roots)
+    known: Declarations | None = cache.read(key)
+    if known is None or not _imports_are_unchanged(known):
+        known = _read(roots)
+        cache.write(key, known)
+    return known
+
+
+def _imports_are_unchanged(known: Declarations) -> bool:
+    own_folders = {Path(source.path).parent for source in known.sources} - {materials.FOLDER}
+    for source in set(known.sources) - set(known.roots):
+        path = Path(source.path)
+        # A file of the user's that has appeared since would now be imported in place of the stock one.
+        if path.parent == materials.FOLDER and any((folder / path.name).exists() for folder in own_folders):
+            return False
+        try:
+            if read_source(path, LONGEST_SOURCE).text != source.text:
+                return False
+        except UserError:
+            return False
+    return True
+
+
+def _read(roots: tuple[Source, ...]) -> Declarations:
+    from vsl.back.lower import constant_value
+
+    def described(material: "tree.Material") -> MaterialInfo:
+        parameters = {
+            name: ParameterInfo(p.type, p.default and constant_value(p.default), p.is_color, p.doc)
+            for name, p in material.parameters.items()
+        }
+        return MaterialInfo(material.span, material.doc, frozenset(material.shaders), parameters)
+
+    library = _library(roots)
+    return Declarations(
+        roots,
+        tuple(library.sources),
+        {name: described(material) for name, material in library.materials.items()},
+        {name: channel for name, channel in library.channels.items() if channel.is_user},
+    )

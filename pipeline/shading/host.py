@@ -1,0 +1,208 @@
+"""How a shader sees the scheduler: its channels, its parameters and its limits."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from typing import Any, Self
+
+from pipeline.graph.order import Step
+from pipeline.graph.recipes import Recipe
+from pipeline.graph.shaders import Plan
+from pipeline.scheduler.faults import MOST_LOOP_STEPS, Reason, fail, is_running
+from pipeline.scheduler.recording import Event, report
+from pipeline.scheduler.state import ROW, WIDE_TYPES, Frame, Mode, Thread
+from pipeline.shading.layout import FrameLayout
+from pipeline.shading.program import Site
+from pipeline.shading.services import SERVICES
+from vsl import tree
+from vsl.analysis import uses
+from vsl.back.host import Value
+from vsl.back.lower import run_shader
+from vsl.channels import Channel
+from vsl.diagnostics import Span
+from vsl.lanes import (
+    Array,
+    Bool,
+    Bool16,
+    Float,
+    Int,
+    Int16,
+    Pointer,
+    Record,
+    Vec,
+    active,
+    each_lane,
+    is_finite,
+    unmasked,
+    when,
+)
+from vsl.types import Stage, Type
+
+
+class Activation(Record):
+    """One run of a kernel. The parameters' rows follow it on the stack."""
+
+    default_ran: Bool16
+    bindings: Int16
+    steps_left: Int
+
+
+class KernelHost:
+    """Emits one kernel. `slot` is how the kernel is found again when it reports a site."""
+
+    def __init__(
+        self,
+        library: tree.Library,
+        layout: FrameLayout,
+        events: bool,
+        slot: int,
+        thread: Thread,
+        frame: Frame,
+        stage: Stage | None = None,
+    ) -> None:
+        self.thread, self.frame, self.stage = thread, frame, stage
+        self.sites: list[Site] = []
+        self._library, self._layout, self._mode, self._slot = library, layout, Mode(events=events), slot
+        self._default: Step | None = None
+        self._parameter_rows: dict[tree.Parameter, int] = {}
+
+    def begin(self, bindings: Int, parameters: Iterable[tree.Parameter] = ()) -> None:
+        end = Activation.dtype.itemsize
+        for parameter in parameters:
+            self._parameter_rows[parameter], end = end, end + ROW * parameter.type.size
+        self._run = Activation(Array.on_stack(Int16, end // ROW).pointer)
+        with unmasked():
+            self._run.default_ran, self._run.bindings = Bool(False), bindings
+            self._run.steps_left = Int(MOST_LOOP_STEPS)
+
+    def run_plan(self, recipe: Recipe, plan: Plan, bindings: Int) -> None:
+        self._default = plan.default
+        self.begin(bindings, dict.fromkeys(p for step in plan.steps for p in _parameters_of(step)))
+        for step in plan.steps:
+            self._load_parameters(recipe, step, bindings)
+            self._run_step(step)
+
+    def _run_step(self, step: Step) -> None:
+        self._report(Event.SHADER_BEGINS, step.shader.span, step.shader.material_name)
+        run_shader(step.shader, self)
+        self._report(Event.SHADER_ENDS, step.shader.span, step.shader.material_name)
+
+    def run_default(self) -> None:
+        if self._default is not None:
+            with when(~self._run.default_ran):
+                self._run.default_ran = Bool(True)
+                self._run_step(self._default)
+
+    def _load_parameters(self, recipe: Recipe, step: Step, bindings: Int) -> None:
+        wires, words = dict(step.wires), _word_offsets(self._library, recipe, step)
+        moves = []
+        for parameter in _parameters_of(step):
+            row = self._row_of(parameter)
+            if parameter.name in wires:
+                value = self.read(self._library.channels[wires[parameter.name]])
+                is_widened = isinstance(value, Int) and parameter.type is not Type.INT
+                with unmasked():
+                    row.store(WIDE_TYPES[parameter.type], value.to_float() if is_widened else value)
+            else:
+                moves += [
+                    (words[parameter] + part, row.offset(part, ROW)) for part in range(parameter.type.size)
+                ]
+        if not moves:
+            return
+
+        def load(binding: Int, lane: Int | None) -> None:
+            values = Array[Int](Int, self.thread.world.parameters[binding])
+            for word, row in moves:
+                row.store(Int16, values[word], lane)
+
+        # Most packets have one set of values: spread the first lane's, then mend the lanes that differ.
+        first = self._run.lane(active().first()).bindings
+        others = active() & (bindings != first)
+        with unmasked():
+            load(first, None)
+            with when(others.any()):
+                for lane in each_lane(others):
+                    load(self._run.lane(lane).bindings, lane)
+
+    def _row_of(self, parameter: tree.Parameter) -> Pointer:
+        return self._run.pointer.offset(self._parameter_rows[parameter])
+
+    def parameter(self, parameter: tree.Parameter) -> Value:
+        return self._row_of(parameter).load(WIDE_TYPES.get(parameter.type, Int16))
+
+    def _offset(self, channel: Channel) -> int | None:
+        if channel.name == "Volume:Absorption" and self.stage is Stage.VOLUME:
+            return Frame.offsets["medium_absorption"]
+        return self._layout.rows.get(channel.name)
+
+    def read(self, channel: Channel) -> Any:
+        if (offset := self._offset(channel)) is not None:
+            return self.frame.read(channel, offset)
+        if channel.sample == "Light":
+            return getattr(self.frame.light, channel.field.lower())
+        is_per_sample = channel.field.lower() in Thread.offsets
+        return getattr(self.thread if is_per_sample else self.thread.world.view, channel.field.lower())
+
+    def write(self, channel: Channel, value: Value) -> None:
+        self.frame.write(channel, self._layout.rows[channel.name], value)
+        if channel.sample != "Surface" and channel.is_user:
+            self.frame.write(channel, self._layout.pending[channel.field], value)
+
+    def call(self, call: tree.BuiltinCall, arguments: Sequence[Value]) -> Value | None:
+        service: Callable[..., Value | None] = SERVICES[call.name]
+        return service(self, *arguments)
+
+    def _site(self, span: Span, detail: Any = None) -> tuple[Int, int, int]:
+        self.sites.append(Site(span, detail))
+        return self._run.lane(active().first()).bindings, self._slot, len(self.sites) - 1
+
+    def _report(self, event: Event, span: Span, detail: Any = None) -> None:
+        if self._mode.events:
+            report(self.thread, self.frame, self._mode, event, *self._site(span, detail))
+
+    def _show(self, values: Sequence[Value]) -> None:
+        """Leaves the values, a row for each component, where the listener can read them."""
+        parts = [part for value in values for part in (value if isinstance(value, Vec) else [value])]
+        rows = Array.on_stack(Int16, len(parts) + 1)
+        with unmasked():
+            for index, part in enumerate(parts):
+                rows[index] = part.as_int()
+        self.thread.printed = rows.pointer
+
+    def print(self, statement: tree.Print, values: Sequence[Value]) -> None:
+        if self._mode.events:
+            self._show(values)
+            items = tuple(item if isinstance(item, str) else item.type for item in statement.items)
+            self._report(Event.PRINT, statement.span, items)
+
+    def computed(self, statement: tree.Statement, value: Value) -> None:
+        if self._mode.events and isinstance(value, Float | Vec):
+            with when(~is_finite(value)):
+                self._show([value])
+                self._report(Event.NOT_FINITE, statement.span, len(value) if isinstance(value, Vec) else 1)
+
+    def may_loop(self, loop: Span) -> Bool:
+        self._run.steps_left -= 1
+        with when(self._run.steps_left < 0):
+            fail(self.thread, Reason.LOOP, *self._site(loop))
+        return is_running(self.thread)
+
+    def state(self) -> Sequence[Record]:
+        return self.thread, self.frame, self._run
+
+    def with_state(self, state: Sequence[Any]) -> Self:
+        inner = copy(self)
+        inner.thread, inner.frame, inner._run = state
+        return inner
+
+
+def _parameters_of(step: Step) -> list[tree.Parameter]:
+    return sorted(uses(step.shader).parameters, key=lambda parameter: parameter.span.start)
+
+
+def _word_offsets(library: tree.Library, recipe: Recipe, step: Step) -> dict[tree.Parameter, int]:
+    """Where a step's parameters lie among those of its binding."""
+    offsets, word = {}, 0
+    for layer in recipe.layers[: (step.layer or 0) + 1]:
+        for parameter in library.materials[layer.material].parameters.values():
+            offsets[parameter], word = word, word + parameter.type.size
+    return offsets

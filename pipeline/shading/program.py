@@ -1,0 +1,68 @@
+"""A scene's shaders as machine code, with what the engine must know about them. It is cached whole."""
+
+from typing import Any, NamedTuple
+
+from pipeline.graph.recipes import Recipe
+from pipeline.shading.declarations import Declarations, compiler_key
+from pipeline.shading.layout import FrameLayout
+from vsl.diagnostics import Span
+from vsl.lanes import Code, cache, load
+from vsl.types import Stage
+
+
+class Site(NamedTuple):
+    """A place in a shader that its kernel can report."""
+
+    span: Span
+    detail: Any = None
+
+
+class Kernel(NamedTuple):
+    code: Code
+    sites: tuple[Site, ...]
+
+    def address(self) -> int:
+        return load(self.code)[self.code.exports[0]]
+
+
+class Request(NamedTuple):
+    """`outputs` are channels wanted beside the picture; `fields` name the distance functions."""
+
+    recipes: tuple[Recipe, ...]
+    outputs: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    events: bool = False
+
+
+class Program(NamedTuple):
+    """Kernels are numbered from 1, and 0 is none. Reads and writes are those that survived pruning."""
+
+    layout: FrameLayout
+    kernels: dict[int, Kernel]
+    slots: dict[Recipe, tuple[int, ...]]
+    default_kernels: dict[Stage, int]
+    field_kernels: tuple[int, ...]
+    # Recipes whose shadow is Surface:Transparency, and the same all over the surface.
+    plain_shadows: frozenset[Recipe]
+    live: frozenset[str]
+    reads: dict[Stage, frozenset[str]]
+    writes: frozenset[str]
+    builtins: frozenset[str]
+
+    def read_in(self, *stages: Stage) -> frozenset[str]:
+        return frozenset().union(*(self.reads.get(stage, ()) for stage in stages))
+
+
+class FieldError(Exception):
+    """No function of this name takes a vec3 and gives a float. The arguments are the message and the name."""
+
+
+def program_for(declarations: Declarations, request: Request) -> Program:
+    key = compiler_key("program", declarations.sources, request)
+    program: Program | None = cache.read(key)
+    if program is None:
+        from pipeline.shading.compiler import compile_program
+
+        program = compile_program(declarations, request)
+        cache.write(key, program)
+    return program

@@ -1,0 +1,43 @@
+"""The built-ins that need the scene."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from pipeline.scheduler import queries, sampling
+from pipeline.scheduler.recursion import cast_custom
+from pipeline.scheduler.spawning import starting_point
+from pipeline.scheduler.state import Frame, Thread
+from vsl.channels import CHANNELS
+from vsl.lanes import Float, Vec, active, normalize
+from vsl.types import Stage
+
+_AT_A_SURFACE = CHANNELS["Surface:Position"].readers - {Stage.BACKGROUND}
+
+
+class Caller(Protocol):
+    thread: Thread
+    frame: Frame
+    stage: Stage | None
+
+    def run_default(self) -> None: ...
+
+
+def _environment(caller: Caller, direction: Vec) -> Vec:
+    if caller.stage is Stage.BACKGROUND:
+        return caller.thread.world.background
+    return queries.look_at_sky(caller.thread, caller.frame, active(), direction)
+
+
+def _probe(caller: Caller, origin: Vec, direction: Vec, most: Float) -> Float:
+    direction = normalize(direction)
+    start = starting_point(caller.frame, origin, direction) if caller.stage in _AT_A_SURFACE else origin
+    return queries.probe(caller.thread, caller.frame, active(), start, direction, most)
+
+
+SERVICES: dict[str, Callable[..., Any]] = {
+    "default": lambda caller: caller.run_default(),
+    "environment": _environment,
+    "probe": _probe,
+    "random": lambda caller: sampling.random(caller.thread, caller.frame),
+    "trace": lambda caller, *ray: cast_custom(caller.thread, caller.frame, *ray),
+}
