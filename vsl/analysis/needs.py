@@ -151,8 +151,6 @@ class Needs:
             case tree.BuiltinCall(name=name) if BUILTINS[name].has_effect:
                 if self._keep_effects or name != "random":
                     self._keep(node)
-                if name == "trace":
-                    self._reads[node] = "Traced Ray:MaxDistance", self._latest
 
     def _call(self, call: tree.Call) -> None:
         function = call.function

@@ -7,11 +7,12 @@ from functools import partial
 from vsl import tree
 from vsl.front import syntax
 from vsl.front.conversions import VALUE_TYPES, named_type
+from vsl.front.flow import may_fall_through
 from vsl.front.loader import Module
 from vsl.front.names import Names
 from vsl.front.report import Reported, a, listed, quoted
 from vsl.front.scopes import Environment, Program, Reference, Scope
-from vsl.front.statements import Statements, initial_value, may_fall_through
+from vsl.front.statements import Statements, initial_value
 from vsl.front.units import Owner, Unit, check_units
 from vsl.front.user_channels import declare_channel
 from vsl.types import Stage, Type

@@ -113,7 +113,7 @@ class Names:
             return self.report.error(f"{shown} is a sample, not a value", name.span, note)
 
         def valid() -> Iterator[str]:
-            yield from (known.name for known in self.program.channels.values() if known.field == name.text)
+            yield from self._namesakes(name.text)[:1]
             yield from BUILT_IN_CONSTANTS
             yield from (known for scope in self.environment.scopes() for known in scope.values)
 
@@ -134,10 +134,15 @@ class Names:
             )
         # Whole names would all look alike, since they share the sample.
         near = self.report.suggest(field, (channel.field for channel in channels if channel.sample == proper))
-        namesakes = [channel.name for channel in channels if channel.field.lower() == field.lower()]
+        namesakes = self._namesakes(field)
         near = f"; did you mean '{namesakes[0]}'?" if namesakes else near.replace("'", f"'{proper}:", 1)
-        if near:
+        if near and proper not in USER_SAMPLES:
             return self.report.error(message + near, name.span)
         home = proper if proper in USER_SAMPLES else "Surface"
         note = f"a channel of your own is declared as in 'channel float {home}:{field[:60]}'"
-        return self.report.error(message, name.span, note)
+        return self.report.error(message + near, name.span, note)
+
+    def _namesakes(self, field: str) -> list[str]:
+        return [
+            known.name for known in self.program.channels.values() if known.field.lower() == field.lower()
+        ]

@@ -3,13 +3,14 @@
 from contextlib import suppress
 
 from vsl import tree
-from vsl.builtins import BUILTINS
 from vsl.channels import Channel
 from vsl.front import syntax
 from vsl.front.conversions import BY_SIZE, named_type, widen
 from vsl.front.expressions import Expressions
+from vsl.front.flow import is_idle
 from vsl.front.names import Names
 from vsl.front.report import Reported, a, quoted
+from vsl.front.syntax_errors import HOW_TO_CONTINUE
 from vsl.front.tokens import Token, string_value
 from vsl.types import Type
 
@@ -146,6 +147,10 @@ class Statements:
         return place
 
     def _evaluation(self, node: syntax.Evaluation) -> tree.Statement:
+        # Left as a warning, the second line of a sum would silently be dropped from the picture.
+        if (sign := node.span.source.text[node.span.start]) in "+-":
+            span = node.span._replace(end=node.span.start + 1)
+            raise self._report.error(f"a statement cannot start with '{sign}'", span, HOW_TO_CONTINUE)
         call = node.expression
         is_print = isinstance(call, syntax.Call) and call.name.text == "print"
         if (
@@ -196,7 +201,7 @@ class Statements:
         flaws, condition = self._condition(node.condition) if node.condition else ([], always)
         steps = [checked for step in node.steps for checked in self._statement(step)]
         for at, step in enumerate(steps):
-            if _is_idle(step):
+            if is_idle(step):
                 note = "a step changes something, as in 'i += 1'"
                 self._report.error("this step has no effect, so the loop would not advance", step.span, note)
                 steps[at] = tree.Invalid(step.span)
@@ -212,41 +217,3 @@ def initial_value(node: syntax.Declarator, type: Type, is_const: bool, names: Na
     if is_const:
         raise names.report.error(f"the constant {quoted(node.name.text)} needs a value", node.span)
     return tree.zero(node.span, type)
-
-
-def _is_idle(step: tree.Statement) -> bool:
-    match step:
-        case tree.Evaluate(expression=tree.BuiltinCall(name=name)):
-            return not BUILTINS[name].has_effect
-        case tree.Evaluate(expression=expression):
-            return not isinstance(expression, tree.Call)
-        case tree.Assign(part=None, value=tree.Read(place=place)):
-            return place is step.place
-        case tree.Assign(
-            part=None,
-            value=tree.Binary(operator="+" | "-", left=tree.Read(place=place), right=tree.Literal(value=0)),
-        ):
-            return place is step.place
-    return False
-
-
-def may_fall_through(block: tree.Block) -> bool:
-    """Whether the end of a block can be reached. One with errors gets the benefit of the doubt."""
-    for statement in block:
-        match statement:
-            case tree.Return() | tree.Invalid():
-                return False
-            case tree.If() if not (may_fall_through(statement.then) or may_fall_through(statement.otherwise)):
-                return False
-            case tree.Loop(condition=tree.Literal(value=True)) if not _breaks(statement.body):
-                return False
-    return True
-
-
-def _breaks(block: tree.Block) -> bool:
-    for statement in block:
-        if isinstance(statement, tree.Break):
-            return True
-        if isinstance(statement, tree.If) and (_breaks(statement.then) or _breaks(statement.otherwise)):
-            return True
-    return False

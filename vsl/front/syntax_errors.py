@@ -1,12 +1,16 @@
 """Says in plain words what the parser wanted."""
 
 from collections.abc import Sequence, Set
+from itertools import pairwise
 
 from vsl.diagnostics import Diagnostic, Span, suggestion
 from vsl.front.colons import SAMPLES
 from vsl.front.layout import ASSIGNMENTS, BINARY_OPERATORS, DECLARING_WORDS
 from vsl.front.report import listed, quoted
 from vsl.front.tokens import KEYWORDS, Token
+from vsl.types import Stage
+
+HOW_TO_CONTINUE = "to continue a statement, put the operator at the end of the line before"
 
 _MALFORMED = {
     "OPEN_COMMENT": "this comment is never closed with '*/'",
@@ -50,6 +54,8 @@ def explain(statement: Sequence[Token], acceptable: Set[str]) -> Diagnostic:
             span,
             (f"the '{opened.text}' at {opened.span} is still open",),
         )
+    if found.text == "}" and before and before[-1].kind in BINARY_OPERATORS | ASSIGNMENTS:
+        return Diagnostic(f"expected a value after '{before[-1].text}'", before[-1].span)
     if found.kind == "END" and not found.text.strip() and before:
         span = Span(span.source, before[-1].span.end, before[-1].span.end)
     message = f"expected {_expected(acceptable, opened is not None)}, but found {described}"
@@ -83,10 +89,16 @@ def _hint(before: Sequence[Token], found: Token, acceptable: Set[str]) -> str:
     if found.kind in KEYWORDS and "NAME" in acceptable and words:
         return f"'{found.text}' is a keyword, so it cannot be a name"
     if not words and found.kind in BINARY_OPERATORS | {"?", ":", "."}:
-        return "to continue a statement, put the operator at the end of the line before"
+        return HOW_TO_CONTINUE
     if found.kind in ("param", "import", "material", "channel") and not words:
         home = "directly inside a material" if found.kind == "param" else "at the top level of a file"
         return f"'{found.text}' belongs {home}"
+    if found.kind == "CHANNEL_NAME" and not words:
+        return "statements go inside a shader, as in 'surface properties { ... }'"
+    if found.kind == "{" and " ".join(words).lower() in (stage.value for stage in Stage):
+        return "a shader goes directly inside 'material Name { ... }'"
+    if found.kind == "(" and len(words) == 2 and "=" in acceptable:
+        return "a function goes at the top level of a file, or directly inside a material"
     if found.kind == "=" and words[:1] in (["const"], ["param"]) and len(words) == 2:
         return f"give it a type, as in '{words[0]} float {words[1][:60]} = ...'"
     if found.kind == "=" and words[:1] in (["if"], ["while"]):
@@ -104,6 +116,9 @@ def _hint(before: Sequence[Token], found: Token, acceptable: Set[str]) -> str:
             return "outside a shader or function, a value is declared with 'param' or 'const'"
         if near := suggestion(words[0], DECLARING_WORDS):
             return f"{quoted(words[0])} is not a keyword{near}"
+    for earlier, later in pairwise([] if _open_bracket(before) else before):
+        if earlier.kind in BINARY_OPERATORS and _is_on_later_line(later, earlier):
+            return f"the statement runs on after the '{earlier.text}' at {earlier.span}"
     return ""
 
 

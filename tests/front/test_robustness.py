@@ -1,0 +1,120 @@
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.front.helpers import errors, load, material
+from vsl.analysis import prune, uses, warnings
+from vsl.diagnostics import Source
+from vsl.front import check_library, limits
+
+STOCK = Path(__file__).parents[2] / "materials"
+SPARE_PIECES = [
+    *'(){}[];,.:?"\n\0é#',
+    "/*",
+    "*/",
+    "else",
+    "for",
+    "return",
+    "const",
+    "param",
+    "import",
+    "1e99",
+    "++",
+]
+
+
+def analyse(library):
+    found = warnings(library)
+    for each in library.materials.values():
+        for shader in each.shaders.values():
+            assert uses(prune(shader, uses(shader).writes)).writes == uses(shader).writes
+    return found
+
+
+def mutate(text, rng):
+    pieces = re.findall(r"\w+|\s+|.", re.sub(r"//.*", "", text))
+    for _ in range(rng.randint(1, 4)):
+        at = rng.randrange(len(pieces))
+        stand_ins = rng.choice(
+            [[], [rng.choice(pieces)], [rng.choice(SPARE_PIECES)], pieces[at : at + 9] * 2]
+        )
+        pieces[at : at + rng.randint(0, 2)] = stand_ins
+    return "".join(pieces[: rng.randrange(len(pieces) + 1)] if rng.random() < 0.1 else pieces)
+
+
+def fuzz(seed, cases):
+    rng = random.Random(seed)
+    manual = (STOCK.parent / "docs/language.md").read_text(encoding="utf-8")
+    texts = re.findall(r"```vsl\n(.*?)```", manual, re.DOTALL)
+    texts += [path.read_text(encoding="utf-8") for path in sorted(STOCK.glob("*.vsl"))]
+    for _ in range(cases):
+        text = mutate(rng.choice(texts), rng)
+        library, found = check_library([Source("t.vsl", text)], STOCK)
+        for diagnostic in found + analyse(library):
+            assert re.match(r".*\.vsl:\d+:\d+: (error|warning): ", str(diagnostic)), text
+            assert not re.search(r"\b(END|BROKEN|EOF|NAME|NUMBER|LBRACE|RPAR|__ANON)", diagnostic.message), (
+                text
+            )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_programs_get_located_errors(seed):
+    fuzz(seed, 250)
+
+
+def call_chain(length):
+    functions = "".join(f"float f{n + 1}() {{ return f{n}() + f{n}() }}\n" for n in range(length))
+    return material(f"Surface:Eta = f{length}()", "float f0() { return Surface:Roughness }\n" + functions)
+
+
+def long_sum(terms):
+    return material("Surface:Eta = " + " + ".join(["Surface:Roughness"] * terms))
+
+
+def else_ifs(length):
+    return material(
+        " else ".join(f"if (Surface:Roughness < {n}) {{ Surface:Eta = {n} }}" for n in range(length))
+    )
+
+
+def many_lines(lines):
+    steps = "".join(f"float x{n + 1} = x{n} * 2\n" for n in range(lines))
+    return material(f"float x0 = Surface:Roughness\n{steps}Surface:Eta = x{lines}")
+
+
+@pytest.mark.parametrize(
+    ("make", "size"), [(call_chain, 150), (long_sum, 590), (else_ifs, 590), (many_lines, 2000)]
+)
+def test_large_programs_work(make, size):
+    (shader,) = load(make(size)).materials["M"].shaders.values()
+    assert uses(prune(shader, {"Surface:Eta"})).reads == {"Surface:Roughness"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        call_chain(300),
+        long_sum(5000),
+        else_ifs(1000),
+        material("Surface:Eta = " + "- " * 5000 + "1"),
+        material("Surface:Color" + ".xyz" * 5000 + " = 1"),
+        material("if (true) " * 1000 + "return"),
+        material("Surface:Eta = " + "(" * 5000 + "1" + ")" * 5000),
+        "const float k0 = 1\n" + "".join(f"const float k{n + 1} = -k{n}\n" for n in range(1000)),
+        " " * (limits.LARGEST_FILE + 1),
+    ],
+    ids=range(9),
+)
+def test_excess_is_one_error(text):
+    library, (error,) = check_library([Source("t.vsl", text)])
+    assert "than the limit of" in error.message
+    analyse(library)
+
+
+@pytest.mark.parametrize("line", ["x = 1\n", "= 1\n"])
+def test_errors_are_limited(line):
+    found = errors(material(line * 1000))
+    assert len(found) == limits.MOST_ERRORS + 1
+    assert found[-1].message == "there are more errors; only 100 are shown"
