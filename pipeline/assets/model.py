@@ -56,7 +56,7 @@ def checked(part: Part) -> Part:
     if not len(part.faces):
         raise Malformed("this file holds no triangles")
     check_indices(part.faces, len(part.vertices))
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, rows in part.attributes().items():
         if len(rows) != len(part.vertices):
             raise Malformed(f"there are {len(rows):,} {name} for {len(part.vertices):,} vertices")

@@ -87,7 +87,7 @@ def _corner_normals(points: np.ndarray, normals: np.ndarray, weights: np.ndarray
     starts = np.flatnonzero(np.diff(points[order], prepend=-1))
     widths = np.diff(starts, append=len(order))
     sums = normals.copy()
-    for width in np.flatnonzero(np.bincount(widths[widths <= _WIDEST_FAN])):
+    for width in np.flatnonzero(np.bincount(widths[widths <= _WIDEST_FAN])).tolist():
         fans = order[starts[widths == width, None] + np.arange(width)]
         for batch in _batches(len(fans), _PAIRS_PER_BATCH // width**2):
             around = normals[fans[batch]]

@@ -126,7 +126,8 @@ def _by_material(whole: Part, file: _File, polygons: np.ndarray) -> list[Part]:
 
 
 def _library(file: _File, used: set[str]) -> dict[str, dict[str, Any]]:
-    words, materials = file.words, {}
+    words = file.words
+    materials: dict[str, dict[str, Any]] = {}
     for written, word in {words.rest_of_line(word): word for word in file.find("mtllib")}.items():
         # The line holds one name with spaces in it, or several names.
         for names in ([written.strip('"')], written.split()):

@@ -10,8 +10,6 @@ from pipeline.scene import Scene, load
 from pipeline.scene.overrides import SOURCE_NAME
 from vsl.diagnostics import Span, UserError
 
-MOST_THREADS = 1024
-
 _SETTINGS = ("size", "samples", "depth", "threshold")
 
 
@@ -72,6 +70,6 @@ def _size(text: str) -> list[int]:
 
 
 def _threads(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text) or not 1 <= int(text) <= MOST_THREADS:
-        raise ArgumentTypeError(f"expected a whole number from 1 to {MOST_THREADS}, not '{text}'")
+    if not re.fullmatch("[0-9]{1,9}", text) or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number above 0, not '{text}'")
     return int(text)

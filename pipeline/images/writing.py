@@ -1,6 +1,7 @@
 """Writes pictures. Each format takes linear pixels, height x width x 3, top row first."""
 
-from collections.abc import Callable, Mapping, Sequence
+import io
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -49,8 +50,14 @@ def _npy(path: str, pixels: np.ndarray) -> None:
 
 
 def _jpeg(path: str, pixels: np.ndarray) -> None:
-    options = {"compression": f"jpeg:{_JPEG_QUALITY}", "jpeg:subsampling": "4:4:4"}
-    _through_oiio(path, pixels.shape, "RGB", "uint8", options, lambda rows: encode_bytes(pixels[rows]))
+    # Not OpenImageIO, whose JPEG encoder ends the whole process when the disk is full.
+    from PIL import Image
+
+    levels = np.concatenate([encode_bytes(pixels[rows]) for rows in _strips(len(pixels))])
+    encoded = io.BytesIO()
+    Image.fromarray(levels).save(encoded, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
+    with open(path, "wb") as file:
+        file.write(encoded.getbuffer())
 
 
 def _exr(path: str, pixels: np.ndarray) -> None:
@@ -58,49 +65,30 @@ def _exr(path: str, pixels: np.ndarray) -> None:
 
 
 def _exr_planes(path: str, planes: Mapping[str, np.ndarray]) -> None:
-    def strip(rows: slice) -> np.ndarray:
-        return np.stack([plane[rows] for plane in planes.values()], axis=-1, dtype=np.float32)
-
-    shape = next(iter(planes.values())).shape
-    _through_oiio(path, shape, list(planes), "float", {"compression": "zip:1"}, strip)
-
-
-def _through_oiio(
-    path: str,
-    shape: tuple[int, ...],
-    names: Sequence[str],
-    sample_type: str,
-    options: Mapping[str, str],
-    strip: Callable[[slice], np.ndarray],
-) -> None:
     import OpenImageIO as oiio
 
-    height, width = shape[:2]
-    spec = oiio.ImageSpec(width, height, len(names), sample_type)
-    spec.channelnames = tuple(names)
+    names = tuple(planes)
+    height, width = planes[names[0]].shape
+    spec = oiio.ImageSpec(width, height, len(names), "float")
+    spec.channelnames = names
     spec.alpha_channel = names.index("A") if "A" in names else -1
-    for name, value in options.items():
-        spec.attribute(name, value)
-    output = oiio.ImageOutput.create(path)
+    spec.attribute("compression", "zip:1")
+    output = oiio.ImageOutput.create("openexr")
     assert output, oiio.geterror()
     written = output.open(path, spec)
-    for top in range(0, height, _ROWS_PER_STRIP):
-        bottom = min(top + _ROWS_PER_STRIP, height)
-        written = written and output.write_scanlines(top, bottom, 0, strip(slice(top, bottom)))
+    for rows in _strips(height):
+        strip = np.stack([plane[rows] for plane in planes.values()], axis=-1, dtype=np.float32)
+        written = written and output.write_scanlines(rows.start, rows.stop, 0, strip)
     closed = output.close()
-    fault = output.geterror()
+    output.geterror()
     if not (written and closed and _ends_whole(path)):
-        raise OSError(fault.partition("\n")[0] or "the file was cut short; is the disk full?")
+        raise OSError("the file could not be finished; is the disk full?")
 
 
 def _ends_whole(path: str) -> bool:
-    """The encoders do not report a failure in their last write, so the file's end is read back."""
+    """OpenEXR does not report a failure in its last write, so the last row is read back."""
     import OpenImageIO as oiio
 
-    if suffix_of(path) in (".jpg", ".jpeg"):
-        with open(path, "rb") as file:
-            file.seek(max(0, file.seek(0, 2) - 2))
-            return file.read() == b"\xff\xd9"
     image = oiio.ImageInput.open(path)
     if image is None:
         oiio.geterror()
@@ -109,6 +97,10 @@ def _ends_whole(path: str) -> bool:
     image.geterror()
     image.close()
     return whole
+
+
+def _strips(height: int) -> list[slice]:
+    return [slice(top, min(top + _ROWS_PER_STRIP, height)) for top in range(0, height, _ROWS_PER_STRIP)]
 
 
 _WRITERS = {".png": _png, ".jpg": _jpeg, ".jpeg": _jpeg, ".exr": _exr, ".pfm": _pfm, ".npy": _npy}

@@ -9,6 +9,7 @@ from vsl.diagnostics import Source, Span, UserError, error
 
 _WORDS_PER_BATCH = 1 << 15  # Bounds the parser's scratch memory.
 _SPACE = ord(" ")
+_LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
 
 class Words:
@@ -22,7 +23,7 @@ class Words:
             text = re.sub(rb"#[^\n]*", lambda comment: b" " * len(comment[0]), text)
         text += b"\n" * 16
         self.characters = np.frombuffer(text, np.uint8)
-        spaces = b"\t\n\v\f\r\x1a" + separators
+        spaces = bytes(range(1, _SPACE)) + separators
         self._spaced = np.frombuffer(text.translate(bytes.maketrans(spaces, b" " * len(spaces))), np.uint8)
         is_start = self._spaced != _SPACE
         is_start[1:] &= self._spaced[:-1] == _SPACE
@@ -50,11 +51,11 @@ class Words:
         """For each of `words`, its index among the lower-case `names`, or -1."""
         found = np.full(len(words), -1, np.int8)
         starts = self.starts[words]
-        initials = self._spaced[starts] | 0x20
+        initials = _LOWER_CASE[self._spaced[starts]]
         for index, name in enumerate(names):
             left = np.flatnonzero(initials == ord(name[0]))
             for offset, letter in enumerate(f"{name[1:]} ", 1):
-                left = left[self._spaced[starts[left] + offset] | 0x20 == ord(letter)]
+                left = left[_LOWER_CASE[self._spaced[starts[left] + offset]] == ord(letter)]
             found[left] = index
         return found
 

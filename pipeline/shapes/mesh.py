@@ -18,6 +18,7 @@ class Mesh(Shape, kw_only=True):
     """
 
     file: str | None = None
+    smooth: bool | None = None
     vertices: Any = None
     faces: Any = None
     normals: Any = None
@@ -31,6 +32,8 @@ class Mesh(Shape, kw_only=True):
             return
         if given[:2] != ["vertices", "faces"]:
             raise ValueError("a mesh needs either 'file', or both 'vertices' and 'faces'")
+        if self.smooth is not None:
+            raise ValueError("'smooth' goes with 'file'; give 'normals' to smooth these vertices")
         rows = {key: len(_table(key, getattr(self, key))) for key in given}
         for key in given[2:]:
             if rows[key] != rows["vertices"]:
@@ -59,7 +62,7 @@ class Mesh(Shape, kw_only=True):
             return
         from pipeline.assets import load_mesh
 
-        asset = load_mesh(Path(self.file))
+        asset = load_mesh(Path(self.file), self.smooth)
         placements: dict[int, list[np.ndarray]] = {}
         for index, matrix in asset.placements:
             placements.setdefault(index, []).append(matrix)
@@ -71,9 +74,9 @@ class Mesh(Shape, kw_only=True):
     def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
         users: dict[object, list[int]] = {}
         for owner, s in enumerate(shapes):
-            users.setdefault((s.file, id(s.vertices), id(s.faces), id(s.normals), id(s.uvs)), []).append(
-                owner
-            )
+            users.setdefault(
+                (s.file, s.smooth, id(s.vertices), id(s.faces), id(s.normals), id(s.uvs)), []
+            ).append(owner)
         for owners in users.values():
             for triangles, matrices in shapes[owners[0]]._parts():
                 yield Copies(
