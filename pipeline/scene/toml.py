@@ -22,6 +22,8 @@ def read(path: str) -> tuple[dict[str, Any], Origin]:
         raise error("keys, arrays or tables are nested too deeply", path) from None
     except ValueError:
         raise error("a number has too many digits", path) from None
+    if not data:
+        raise error("this scene file is empty", path)
 
     def scan() -> Finder:
         from pipeline.scene.toml_places import TomlPlaces

@@ -134,6 +134,10 @@ def test_deep_nesting_is_refused(read, depth):
     assert "nested" in faults(read, f"materials.a.b = {'[' * depth}{']' * depth}")[0].message
 
 
+def test_an_empty_file_is_no_scene(read):
+    assert "empty" in faults(read, "\n")[0].message
+
+
 def test_overrides(read):
     settings = (
         "render.depth=3",
