@@ -38,6 +38,7 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
     wanted = {
         Need.RANDOM: lens or has_area_light or "random" in program.builtins,
         Need.LENS: lens,
+        Need.AREA_LIGHTS: has_area_light,
         Need.FOOTPRINT: "Surface:Footprint" in program.live,
         Need.AMBIENT: any(settings.ambient),
         Need.LOCAL: "Surface:Local" in writes,

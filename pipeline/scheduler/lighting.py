@@ -31,7 +31,7 @@ from vsl.lanes import (
 from vsl.types import Stage
 
 # A light may lie on a surface, as an area light does; its shadow rays stop this much short.
-_SHORT_OF_LIGHT = 1 - 1e-4
+SHORT_OF_LIGHT = 1 - 1e-4
 
 
 def _aim(thread: Thread, frame: Frame, light: Light) -> None:
@@ -58,7 +58,7 @@ def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, 
 
     def way_left() -> Float:
         gone = dot(shadow.rays.origin - frame.point.position, shadow.rays.direction)
-        return frame["Light:Distance"] * _SHORT_OF_LIGHT - gone
+        return frame["Light:Distance"] * SHORT_OF_LIGHT - gone
 
     with masked(mask):
         shadow.rays.distance = way_left()
@@ -87,7 +87,7 @@ def _shine(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:
         rays, across = thread.child_of(frame).rays, Variable(Bool(False), WIDTH)
         with unmasked():
             rays.origin, rays.direction = frame.lit_from, frame["Light:Direction"]
-            rays.distance = frame["Light:Distance"] * _SHORT_OF_LIGHT
+            rays.distance = frame["Light:Distance"] * SHORT_OF_LIGHT
         with when(world.wants(Need.TRANSLUCENCY)), when(~facing & goes_across(frame, rays.direction)):
             across.value = Bool(True)
             rays.origin = off_surface(frame, Bool(True))
@@ -115,7 +115,7 @@ def _starts_in_volume(thread: Thread, frame: Frame, across: Bool) -> Bool:
     return inside.value
 
 
-def _takes_light(thread: Thread, frame: Frame) -> Bool:
+def takes_light(thread: Thread, frame: Frame) -> Bool:
     """False where the default shader would make nothing of any light, as on glass and mirrors."""
     world = thread.world
     takes = Variable(is_nonzero(frame["Surface:Color"]) | is_nonzero(frame["Surface:Specular"]))
@@ -129,7 +129,7 @@ def illuminate(thread: Thread, frame: Frame, mode: Mode) -> None:
     world = thread.world
     with when(world.wants(Need.AMBIENT)), unmasked():
         frame["Surface:Illumination"] += frame["Surface:Color"] * world.ambient
-    with when(world.light_count > 0), when(_takes_light(thread, frame)):
+    with when(world.light_count > 0), when(takes_light(thread, frame)):
         with unmasked():
             frame.lit_from = off_surface(frame, Bool(False))
             with when(world.wants(Need.SHADOW_LIFT)):

@@ -24,6 +24,7 @@ class Event(IntEnum):
     HIT = auto()
     FALSE_HIT = auto()
     MISS = auto()
+    AREA_LIGHT = auto()  # the number of the light at which the ray ends
     RAY_ENDS = auto()
     NO_WEIGHT = auto()
     TOTAL_REFLECTION = auto()

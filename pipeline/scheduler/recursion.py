@@ -1,5 +1,6 @@
 """Tracing a packet, and the rules by which its surfaces cast more rays."""
 
+from pipeline.scheduler.area_lights import clip_at_area_lights, note_diffuse_bounce, show_area_light
 from pipeline.scheduler.faults import may_cast
 from pipeline.scheduler.lighting import illuminate
 from pipeline.scheduler.recording import (
@@ -65,6 +66,7 @@ def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
     with masked(mask):
         report(thread, frame, mode, Event.RAY_BEGINS)
         note_depth(thread, frame, mode)
+        clipped = clip_at_area_lights(thread, frame)
         hit = meet(thread, frame, mask, mode=mode)
         # Hits go first: lighting overwrites idle lanes.
         with when(hit):
@@ -72,7 +74,9 @@ def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
             with when(thread.world.wants(Need.SECONDARY_RAYS)):
                 _reflect_and_refract(thread, frame, mode)
             run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
-        with when(~hit):
+        with when(~hit & clipped):
+            show_area_light(thread, frame, active(), mode=mode)
+        with when(~hit & ~clipped):
             shade_miss(thread, frame, mode)
         if mode.media:
             with when(thread.world.wants(Need.VOLUMES)), unmasked():
@@ -167,7 +171,9 @@ def cast(thread: Thread, frame: Frame, mask: Bool16, kind: Int, *, mode: Mode) -
             start = starting_point(frame, frame["Traced Ray:Origin"], direction)
             with unmasked():
                 child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
-            hand_down(thread, frame, child, mode, kind, goes_across(frame, direction))
+            across = goes_across(frame, direction)
+            hand_down(thread, frame, child, mode, kind, across)
+            note_diffuse_bounce(thread, frame, child, kind, across)
             follow_path(thread, frame, child, mode, kind)
             TRACE.call(world.trace, thread, child, active())
             copy_rows(world.returns, child, frame)

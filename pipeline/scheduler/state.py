@@ -58,6 +58,7 @@ class Need(IntFlag):
     TOUCHING = auto()
     VOLUMES = auto()
     MOVING_ORIGIN = auto()
+    AREA_LIGHTS = auto()
 
 
 class Counter(IntEnum):
@@ -199,6 +200,11 @@ class Frame(Record):
     refractions: Int16
     total_reflection: Bool16
     has_cast: Bool16
+
+    # Whether the ray passes area lights by; else the nearest one in its way.
+    is_diffuse: Bool16
+    area_light: Int16
+    area_light_distance: Float16
 
     # The ray's list of media, the list across the surface, and what the media did to its light.
     medium: Int16

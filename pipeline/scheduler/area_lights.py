@@ -1,0 +1,82 @@
+"""Area lights as rays see them.
+
+They are not objects: they take no id and cast no shadow. A ray that meets the front of one ends there.
+Shadow rays already bring their light to a lit surface, straight through any glass, so the rays that such a
+surface casts with `trace()` pass them by until a mirror turns them.
+"""
+
+from pipeline.scheduler.lighting import SHORT_OF_LIGHT, takes_light
+from pipeline.scheduler.recording import Event, report
+from pipeline.scheduler.rows import fill_rows
+from pipeline.scheduler.state import Frame, Mode, Need, Thread
+from vsl.channels import Kind
+from vsl.lanes import (
+    WIDTH,
+    Bool,
+    Bool16,
+    Int,
+    Variable,
+    active,
+    count,
+    cross,
+    dot,
+    each_distinct,
+    is_nonzero,
+    masked,
+    routine,
+    unmasked,
+    when,
+)
+
+
+@routine
+def _clip_at_nearest(thread: Thread, frame: Frame, mask: Bool16) -> Bool16:
+    world, rays, found = thread.world, frame.rays, Variable(Bool(False), WIDTH)
+    with masked(mask):
+        for index in count(0, world.light_count):
+            light = world.lights[index]
+            with when(light.area > 0):
+                approach, from_corner = -dot(rays.direction, light.axis), rays.origin - light.position
+                distance = dot(from_corner, light.axis) / approach
+                place, scale = from_corner + rays.direction * distance, 1 / light.area
+                u = dot(place, cross(light.v, light.axis) * scale)
+                v = dot(place, cross(light.axis, light.u) * scale)
+                is_ahead = (approach > 0) & (distance > 0) & (distance * SHORT_OF_LIGHT < rays.distance)
+                with when(is_ahead & (u >= 0) & (u <= 1) & (v >= 0) & (v <= 1)):
+                    rays.distance = distance * SHORT_OF_LIGHT
+                    frame.area_light, frame.area_light_distance, found.value = index, distance, Bool(True)
+    return found.value
+
+
+def clip_at_area_lights(thread: Thread, frame: Frame) -> Bool:
+    """Shortens the rays that would meet an area light, and gives which those are."""
+    found = Variable(Bool(False), WIDTH)
+    with when(thread.world.wants(Need.AREA_LIGHTS)), when(~frame.is_diffuse):
+        found.value = _clip_at_nearest(thread, frame, active())
+    return found.value
+
+
+@routine
+def show_area_light(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
+    """In place of the background, for clipped rays that met nothing nearer."""
+    with masked(mask):
+        fill_rows(thread.world.miss_resets, frame)
+        frame["Surface:Hit"], frame["Surface:Alpha"] = True, 1
+        frame["Surface:Distance"] = frame.area_light_distance
+        frame.point.position = frame.rays.origin + frame.rays.direction * frame.area_light_distance
+        for index in each_distinct(frame.area_light):
+            light = thread.world.lights[index]
+            frame["Surface:Illumination"] = light.color
+            frame.point.normal = frame.point.geometric_normal = light.axis
+            report(thread, frame, mode, Event.AREA_LIGHT, index)
+
+
+def note_diffuse_bounce(thread: Thread, frame: Frame, child: Frame, kind: Int, across: Bool) -> None:
+    """Says whether shadow rays have already counted the area lights that the child ray could reach."""
+    with when(thread.world.wants(Need.AREA_LIGHTS)):
+        goes_through = across & is_nonzero(frame["Surface:Transparency"])
+        is_trapped = (kind == Kind.REFLECTION) & frame.total_reflection
+        with unmasked():
+            child.is_diffuse = frame.is_diffuse & (goes_through | is_trapped)
+        with when(kind == Kind.CUSTOM):
+            child.is_diffuse |= takes_light(thread, frame) & (~across | frame["Surface:Translucent"])
