@@ -10,7 +10,7 @@ from vsl.channels import CHANNELS, Channel
 from vsl.types import Stage
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
@@ -44,13 +44,13 @@ def builtins_page() -> str:
         "Built-in functions",
         "A letter in a signature stands for any one of these types, the same throughout. Arguments widen\n"
         "from `int` to `float` to a vector, and scalar formulas apply to each component.",
-        _table(["letter", "types"], families),
+        table(["letter", "types"], families),
         "Floats have 32 bits. Trigonometric, exponential and logarithmic functions are within 5 units in\n"
         "the last place, and treat infinities and NaN as C does. Beyond an angle of 8192, `sin` and `cos`\n"
         "are within 5e-7. `pow` loses up to two more units for each doubling or halving of its result.\n"
         "An exponential below 1.2e-38 is 0.",
         *(
-            f"## {topic}\n\n" + _table(["function", "result"], list(map(_builtin_row, rows)))
+            f"## {topic}\n\n" + table(["function", "result"], list(map(_builtin_row, rows)))
             for topic, rows in groupby(BUILTINS.values(), lambda builtin: builtin.topic)
         ),
     )
@@ -86,7 +86,7 @@ def channels_page() -> str:
             header = ["channel", "type", "initial", "written by", "meaning"]
             parts += [
                 f"Read by: {describe_stages(key[1])}.",
-                _table(header, list(map(_channel_row, groups[key]))),
+                table(header, list(map(_channel_row, groups[key]))),
             ]
     return _page("Channels", *parts)
 
