@@ -92,7 +92,7 @@ def test_pow_loses_only_with_the_size_of_its_result():
 @pytest.mark.parametrize("exponent", [-8, -1, 0, 1, 2, 3, 5, 7, 9, 0.5, 100_000])
 def test_pow_with_a_constant_exponent(exponent):
     x = np.array([*SPECIAL[:-3], *(1 - np.linspace(0, 1e-4, 50))])
-    assert_same_special_values(evaluate(f"pow(x, {exponent})", x=x), exact(np.power, x, exponent))
+    assert_same_special_values(evaluate(f"pow(x, {exponent})", x=x), exact(np.power, x, [exponent] * len(x)))
 
 
 def test_results_that_shaders_rely_on_are_exact():

@@ -16,6 +16,7 @@ from vsl.back.host import Host, Value
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.lanes import WIDTH, Scope, Variable, loop, masked, region, when
+from vsl.lanes.splitting import split_if_long
 from vsl.types import Type
 
 
@@ -26,6 +27,7 @@ class Body:
         self._host, self._survey = host, survey
         self._expressions = Expressions(host, survey, call)
         self._locals = self._expressions.locals
+        self._recent: dict[tree.Local, None] = {}
         self._exits: dict[type, Scope] = {}
         self._result: Variable[Any] | None = None
 
@@ -65,9 +67,11 @@ class Body:
         """False if no lane can reach its end."""
         last_uses = _last_uses(block) if any(isinstance(node, tree.Loop) for node in block) else {}
         for position, node in enumerate(block):
+            split_if_long(self._take_recent)
             match node:
                 case tree.Declare():
                     self._locals[node.local] = value = self._expressions.settled(node.value)
+                    self._recent[node.local] = None
                     self._host.computed(node, value)
                 case tree.Assign():
                     self._assign(node)
@@ -91,6 +95,11 @@ class Body:
                     return False
         return True
 
+    def _take_recent(self) -> list[Value]:
+        """The values of the locals that were set since the last call."""
+        recent, self._recent = self._recent, {}
+        return [self._expressions.read(local) for local in recent if local in self._locals]
+
     def _assign(self, node: tree.Assign) -> None:
         value = self._expressions.settled(node.value)
         self._host.computed(node, value)
@@ -101,7 +110,9 @@ class Body:
             value = operations.with_components(self._expressions.read(node.place), node.part, value)
         if not isinstance(node.place, tree.Local):
             self._host.write(node.place, value)
-        elif isinstance(held := self._locals[node.place], Variable):
+            return
+        self._recent[node.place] = None
+        if isinstance(held := self._locals[node.place], Variable):
             held.value = value
         else:
             self._locals[node.place] = value

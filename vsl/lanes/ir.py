@@ -7,8 +7,6 @@ from typing import Any
 
 from vsl.lanes.target import current_target
 
-_LONGEST_BLOCK = 200
-
 
 class Module:
     def __init__(self) -> None:
@@ -31,7 +29,6 @@ class Function:
         self.allocas: list[str] = []
         self.lines: list[str] = []
         self.names = 0
-        self.last_split = 0
         # The lanes that are running (None is all of them), and the open scopes: see `flow`.
         self.mask: Any = None
         self.scopes: list[Any] = []
@@ -103,19 +100,6 @@ def jump_if(condition: str, target: str, when: bool = True) -> None:
     onward = new_label()
     yes, no = (target, onward) if when else (onward, target)
     function().lines += [f"  br i1 {condition}, label %{yes}, label %{no}", f"{onward}:"]
-
-
-def split_long_block() -> None:
-    """LLVM's time grows with the square of a block's length, so straight code is cut now and then.
-
-    The branch is always taken, but LLVM learns that only after it has worked on each side alone.
-    """
-    opened = function()
-    if len(opened.lines) - opened.last_split > _LONGEST_BLOCK:
-        onward = new_label()
-        jump_if(intrinsic("allow.runtime.check", "i1", ['metadata !"split"']), onward)
-        opened.lines += ["  call void @llvm.trap()", "  unreachable", f"{onward}:"]
-        opened.last_split = len(opened.lines)
 
 
 def vector(element: str, width: int) -> str:
