@@ -95,6 +95,13 @@ class Body:
                     return False
         return True
 
+    def _inner_block(self, block: tree.Block) -> None:
+        """Behind a branch: the values of the locals that it declares are out of reach afterwards."""
+        known = len(self._locals)
+        self._block(block)
+        while len(self._locals) > known:
+            self._locals.popitem()
+
     def _take_recent(self) -> list[Value]:
         """The values of the locals that were set since the last call."""
         recent, self._recent = self._recent, {}
@@ -127,11 +134,7 @@ class Body:
         ]
         for local in moved:
             self._locals[local] = Variable(self._locals[local], 1 if local in uniform else WIDTH)
-        known = len(self._locals)
         yield
-        # Those declared inside are out of scope, and their values out of reach.
-        while len(self._locals) > known:
-            self._locals.popitem()
         for local in moved:
             self._locals[local] = self._locals[local].value
 
@@ -144,7 +147,7 @@ class Body:
                 if block:
                     is_branchless = test.width > 1 and self._survey.facts(*block).is_cheap
                     with masked(taken) if is_branchless else when(taken):
-                        self._block(block)
+                        self._inner_block(block)
         return True
 
     def _loop(self, node: tree.Loop, counters: list[tree.Local]) -> None:
@@ -160,8 +163,8 @@ class Body:
             with ExitStack() as turn:
                 if tree.Continue in exits:
                     turn.enter_context(self._left_by(tree.Continue, region()))
-                self._block(node.body)
-            self._block(node.step)
+                self._inner_block(node.body)
+            self._inner_block(node.step)
 
     def _counters(self, node: tree.Loop) -> list[tree.Local]:
         """Locals that only the step changes, and in the same way for all lanes."""
