@@ -48,7 +48,8 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
         Need.SMOOTH_CORRECTIONS: settings.smooth_corrections
         and (has_smooth_meshes or "Surface:Normal" in writes),
         Need.SHADOW_LIFT: settings.smooth_corrections and has_smooth_meshes,
-        Need.TOUCHING: may_touch,
+        Need.SHADOWS: bool(scene.lights),
+        Need.TOUCHING: may_touch and has_media(program),
         Need.VOLUMES: has_volumes(program),
         Need.MOVING_ORIGIN: has_own_camera,
     }

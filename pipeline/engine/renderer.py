@@ -76,7 +76,8 @@ class Renderer:
 
     def _fill_world(self) -> WorldRecord:
         world, geometry = WorldRecord(self.mode), self.geometry
-        needs = needs_of(self.scene, self.program, geometry.has_smooth_meshes, geometry.object_count > 1)
+        needs = needs_of(self.scene, self.program, geometry.features.smooth, geometry.object_count > 1)
+        details = details_of(self.program, needs)
         world.set_shaders(self.shading, self.program)
         world.set_moves(
             row_moves(self.program, self.shading.declarations.channels, self.outputs, self.mode.events)
@@ -85,10 +86,10 @@ class Renderer:
         world.set_recording(self.recording)
         world.update(
             needs=needs,
-            described=details_of(self.program, needs),
+            described=details,
             frame_size=self.outputs.frame_size,
             scenery=geometry.address,
-            **routine_addresses(geometry.features, self.mode),
+            **routine_addresses(geometry.features, needs, details),
         )
         return world
 

@@ -55,6 +55,7 @@ class Need(IntFlag):
     KIND_LIMITS = auto()
     SMOOTH_CORRECTIONS = auto()
     SHADOW_LIFT = auto()
+    SHADOWS = auto()
     TOUCHING = auto()
     VOLUMES = auto()
     MOVING_ORIGIN = auto()

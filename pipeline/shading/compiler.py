@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pipeline.geometry.primitives.field import FIELD_FUNCTION
 from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shaders import Plan, ShaderGraph
 from pipeline.scheduler.stages import KERNEL
@@ -20,9 +21,7 @@ from vsl.builtins import BUILTINS
 from vsl.diagnostics import suggestion
 from vsl.lanes import (
     Bool,
-    Bool16,
     Float,
-    Float16,
     Int,
     Module,
     Pointer,
@@ -33,7 +32,6 @@ from vsl.lanes import (
 )
 from vsl.types import Stage, Type
 
-FIELD = Signature((Pointer, Float16, Float16, Float16, Bool16), Float16)
 _BEFORE_SHADOWS = (Stage.SURFACE_GEOMETRY, Stage.SURFACE_PROPERTIES)
 
 
@@ -157,7 +155,7 @@ class _Compiler:
                 distance = call_function(function, [Vec(x, y, z)], host)
             return distance
 
-        return self._add(f"{name}.distance", FIELD, body, sites)
+        return self._add(f"{name}.distance", FIELD_FUNCTION, body, sites)
 
     def _add(self, title: str, signature: Signature, body: Callable[..., Any], sites: list[Site]) -> int:
         module = Module()
