@@ -8,6 +8,9 @@ from vsl.diagnostics import UserError, error
 
 AnyPath = str | os.PathLike[str]
 
+# These may lead to a log file that the shell has open, so they are written through their descriptors.
+_STANDARD = {"/dev/stdout": 1, "/dev/stderr": 2}
+
 
 def suffix_of(path: AnyPath) -> str:
     return os.path.splitext(path)[1].lower()
@@ -78,7 +81,8 @@ def _copied_into(path: AnyPath) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         partial = os.path.join(folder, f"output{suffix_of(path)}")
         yield partial
-        with open(partial, "rb") as whole, open(path, "ab") as stream:
+        target = os.dup(_STANDARD[name]) if (name := os.fspath(path)) in _STANDARD else name
+        with open(partial, "rb") as whole, open(target, "wb") as stream:
             shutil.copyfileobj(whole, stream)
 
 
@@ -91,9 +95,7 @@ def _create_beside(path: AnyPath) -> str:
 
 
 def _is_stream(path: AnyPath) -> bool:
-    # These two may lead to a log file that the shell has open, which must not be replaced.
-    standard = os.fspath(path) in ("/dev/stdout", "/dev/stderr")
-    return standard or (os.path.exists(path) and not os.path.isfile(path))
+    return os.fspath(path) in _STANDARD or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _cannot_write(path: AnyPath, reason: str | None) -> UserError:

@@ -42,6 +42,13 @@ def test_options_and_stats(folder):
     assert set(stats["seconds"]) == {"load", "compile", "build", "render", "write"}
 
 
+def test_stats_on_standard_output_join_what_is_there(capfd):
+    os.write(1, b"[")
+    assert run(["render", "scenes/ball.toml", "--stats", "/dev/stdout"]) == 0
+    os.write(1, b"]")
+    assert json.loads(capfd.readouterr().out)[0]["rays"]["camera"] == 16 * 12
+
+
 def test_python_overrides_leave_the_scene_alone():
     scene = pipeline.load("scenes/ball.toml")
     pixels = pipeline.render(scene, size=(9, 7)).channels["Surface:Illumination"]
