@@ -76,8 +76,8 @@ def channels_page() -> str:
     parts = [
         "Shaders pass values to each other through channels, named `Sample:Field` in any letter case. Where\n"
         "no initial value is listed, the renderer works it out.",
-        "Every `Surface:X`, user channels too, has two more names. `Traced Ray:X` is its value where the last\n"
-        "secondary ray ended, and is read-only. `Image:X` is its finished value in a pixel, which\n"
+        "Every `Surface:X`, user channels too, has two more names. `Traced Ray:X` is its value where the\n"
+        "last secondary ray ended, and is read-only. `Image:X` is its finished value in a pixel, which\n"
         "`image processing` may change.",
     ]
     for sample, keys in groupby(groups, lambda key: key[0]):

@@ -82,7 +82,10 @@ def test_a_runaway_loop_is_a_located_error():
 
 
 def test_parameters_are_data():
-    text = "material M { param color tint = (1, 2, 3) * sin(PI / 6)\nsurface properties { Surface:Color = pow(tint, 1.5) } }"
+    text = """material M {
+        param color tint = (1, 2, 3) * sin(PI / 6)
+        surface properties { Surface:Color = pow(tint, 1.5) }
+    }"""
     compiled = StandaloneShader(only_shader(text))
     np.testing.assert_allclose(compiled(1, {})["Surface:Color"][0], np.array([0.5, 1, 1.5]) ** 1.5, rtol=1e-6)
     np.testing.assert_allclose(compiled(1, {}, tint=4)["Surface:Color"], 8, rtol=1e-6)
@@ -96,3 +99,19 @@ def test_code_for_another_processor(cpu, monkeypatch):
     with compiling_for(Target("x86_64-unknown-linux-gnu", cpu)):
         StandaloneShader(shader(body))
     assert codes[0].object_file[18] == 62  # ELF's number for x86-64
+
+
+@pytest.mark.parametrize("formula", ["pow(p.x, -3 * p.y)", "sin(p.z * 1e9)", "fbm(p)", "voronoi_cell(p).y"])
+def test_a_uniform_value_gives_what_a_varying_one_does(formula):
+    text = f"material M {{ param vec3 p = 0; surface properties {{ Surface:Roughness = {formula} }} }}"
+    point = [0.3, 1.7, -2.4]
+    uniform = StandaloneShader(only_shader(text))(1, {}, p=point)["Surface:Roughness"]
+    assert uniform[0] == evaluate(formula, p=[point, [5.5, 6.5, 7.5]])[0]
+
+
+def test_the_deepest_trees_that_the_checker_allows():
+    assert final_n("Surface:N = " + " + ".join(["Surface:N"] * 580), [2]) == [1160]
+    branches = " else ".join(f"if (Surface:N == {n}) {{ Surface:N = {-n} }}" for n in range(280))
+    assert final_n(branches, [3, 279, 280]) == [-3, -279, 280]
+    chain = [f"int f{k + 1}(int n) {{ return f{k}(n) }}" for k in range(190)]
+    assert final_n("Surface:N = f190(7)", [0], "\n".join(["int f0(int n) { return n }", *chain])) == [7]

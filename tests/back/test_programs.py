@@ -52,3 +52,10 @@ def test_with_shared_functions_out_of_line(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(34, 50))
 def test_pruning_keeps_the_live_channels(seed):
     check(seed, live=random.Random(seed).sample(list(CHANNELS), 2))
+
+
+@pytest.mark.parametrize("seed", range(50, 58))
+def test_with_blocks_cut_short(seed, monkeypatch):
+    monkeypatch.setattr("vsl.lanes.splitting._FIRST_CUT", 0)
+    monkeypatch.setattr("vsl.lanes.splitting._LONGEST_BLOCK", 1)
+    check(seed)

@@ -65,3 +65,9 @@ def test_hash_is_uniform_over_whole_numbers():
     assert abs(np.histogram(found, 10, (0, 1))[0] - 4000).max() < 250
     assert abs(np.corrcoef(found[1:], found[:-1])[0, 1]) < 0.02
     assert len(set(evaluate("hash(x)", x=[0.0, -0.0]))) == 1
+
+
+def test_noise_does_not_depend_on_the_other_lanes():
+    together = np.random.default_rng(0).uniform(3, 4, (16, 3))
+    apart = np.concatenate([together[:15], [[9.5, 0, 0]]])
+    assert (evaluate("noise(p)", p=together)[:15] == evaluate("noise(p)", p=apart)[:15]).all()

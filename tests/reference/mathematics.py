@@ -109,10 +109,9 @@ def _faceforward(normal, incident, reference=None):
 
 
 _BY_COMPONENT = {
-    **{
-        name: _total(getattr(math, name))
-        for name in ["radians", "degrees", "sin", "cos", "tan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "exp", "exp2", "sqrt"]
-    },
+    **{f.__name__: _total(f) for f in (math.radians, math.degrees, math.exp, math.exp2, math.sqrt)},
+    **{f.__name__: _total(f) for f in (math.sin, math.cos, math.tan, math.atan2)},
+    **{f.__name__: _total(f) for f in (math.sinh, math.cosh, math.tanh, math.asinh, math.acosh, math.atanh)},
     "asin": lambda x: math.asin(_unit(x)),
     "acos": lambda x: math.acos(_unit(x)),
     "atan": lambda y, x=1.0: math.atan2(y, x),

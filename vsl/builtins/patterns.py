@@ -23,6 +23,7 @@ from vsl.lanes import (
     minimum,
     select,
     sqrt,
+    when,
 )
 
 MOST_OCTAVES = 24
@@ -76,8 +77,23 @@ def _between_one_and_two(bits: Int, size: int) -> Vec:
 
 
 def _gradient_noise(point: Vec) -> Float:
-    size, cell = len(point), point.map(floor)
+    cell = point.map(floor)
     within = point.map(Float.rounded) - cell
+    if point.width == 1:
+        return _noise_in(cell, within).rounded()
+    # Neighbouring rays are mostly in one cell, whose gradients then need hashing only once.
+    first = cell.lane(0)
+    is_scattered = reduce(operator.or_, map(operator.ne, cell, first)).any()
+    result = Variable(Float(0, point.width))
+    with when(is_scattered):
+        result.value = _noise_in(cell, within)
+    with when(~is_scattered):
+        result.value = _noise_in(first, within)
+    return result.value
+
+
+def _noise_in(cell: Vec, within: Vec) -> Float:
+    size = len(cell)
     fades = within.map(lambda t: (t * t * t * ((t * 6 - 15) * t + 10)).rounded())
     hashes = [_axis_hashes(cell[axis], axis, (0, 1)) for axis in range(size)]
     offsets = [(part, part - 1) for part in within]

@@ -16,7 +16,7 @@ def shared(
 ) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """For a function from Floats to a Float, or to a tuple of `results` of them.
 
-    Constants go through `fold`, a NumPy function; a body with no branches can do without one.
+    Constants go through `fold`, a NumPy function, or else through the body, which must then not branch.
     """
 
     def decorate(body: Callable[..., T]) -> Callable[..., T]:
@@ -35,7 +35,7 @@ def shared(
             if any(argument.constant is None for argument in arguments):
                 return compiled(*shape)(*arguments, shape=shape)
             if fold is None:
-                return body(*arguments)
+                return body(*(argument.widen(1) for argument in arguments))
             with np.errstate(all="ignore"):
                 return Float(fold(*(argument.constant for argument in arguments)), shape[1])
 

@@ -124,7 +124,8 @@ _TOPICS = {
              "The angle with this cosine. A rounding error past 1 or -1 is forgiven; more gives NaN."),
         _row("atan", "T(T slope) | T(T y, T x)", _each(elementary.atan),
              "The angle with this tangent; with two arguments, the same as `atan2`."),
-        _row("atan2", "T(T y, T x)", _each(elementary.atan2), "The angle of the point (x, y), from -pi to pi."),
+        _row("atan2", "T(T y, T x)", _each(elementary.atan2),
+             "The angle of the point (x, y), from -pi to pi."),
         _row("sinh", _UNARY, _each(elementary.sinh), "The hyperbolic sine."),
         _row("cosh", _UNARY, _each(elementary.cosh), "The hyperbolic cosine."),
         _row("tanh", _UNARY, _each(elementary.tanh), "The hyperbolic tangent."),
@@ -148,7 +149,8 @@ _TOPICS = {
         _row("floor", _UNARY, _each(lanes.floor), "Rounds down."),
         _row("ceil", _UNARY, _each(lanes.ceil), "Rounds up."),
         _row("round", _UNARY, _each(common.round_away), "The nearest whole number; halves go away from 0."),
-        _row("roundEven", _UNARY, _each(lanes.round_even), "The nearest whole number; halves go to the even one."),
+        _row("roundEven", _UNARY, _each(lanes.round_even),
+             "The nearest whole number; halves go to the even one."),
         _row("trunc", _UNARY, _each(lanes.trunc), "Rounds towards 0."),
         _row("fract", _UNARY, _each(common.fract), "`x - floor(x)`, always below 1."),
         _row("mod", "T(T x, T y)", _each(common.mod), "`x - y * floor(x / y)`, which has the sign of y."),
@@ -174,65 +176,86 @@ _TOPICS = {
         _row("normalize", _UNARY, lambda x: x * (1 / _length(x)), "x at unit length; NaN for a length of 0."),
         _row("min_component", "float(T x)", _whole(lambda x: lanes.minimum(*x)), "The least component."),
         _row("max_component", "float(T x)", _whole(lambda x: lanes.maximum(*x)), "The greatest component."),
-        _row("faceforward", "V(V normal, V incident) | V(V normal, V incident, V reference)", optics.faceforward,
-             "The normal if the reference (by default, the normal) faces against the incident; else its opposite."),
+        _row("faceforward", "V(V normal, V incident) | V(V normal, V incident, V reference)",
+             optics.faceforward,
+             "The normal if the reference (by default, the normal) faces against the incident; else its "
+             "opposite."),
     ],
     "Optics": [
         _row("reflect", "V(V incident, V normal)", optics.reflect,
-             "The mirror direction. The incident points towards the surface, and the normal has unit length."),
+             "The mirror direction. The incident points towards the surface, and the normal has unit "
+             "length."),
         _row("refract", "V(V incident, V normal, float eta)", optics.refract,
-             "The direction by Snell's law, or 0 on total internal reflection. Both vectors have unit length "
-             "and face each other; eta is the incident index over the transmitted one."),
-        _row("fresnel", "float(float cosine, float eta) | color(float cosine, color eta)", _each(optics.fresnel),
+             "The direction by Snell's law, or 0 on total internal reflection. Both vectors have unit "
+             "length and face each other; eta is the incident index over the transmitted one."),
+        _row("fresnel", "float(float cosine, float eta) | color(float cosine, color eta)",
+             _each(optics.fresnel),
              "The exact reflectance of a dielectric, and 1 on total internal reflection. eta is as in "
              "`refract`. The cosine's sign is ignored."),
-        _row("schlick", "float(float cosine, float f0) | color(float cosine, color f0)", _each(optics.schlick),
+        _row("schlick", "float(float cosine, float f0) | color(float cosine, color f0)",
+             _each(optics.schlick),
              "`f0 + (1 - f0) * pow(1 - abs(cosine), 5)`, where f0 is the reflectance head-on."),
-        _row("transmittance", "float(float absorption, float distance) | color(color absorption, float distance)",
+        _row("transmittance",
+             "float(float absorption, float distance) | color(color absorption, float distance)",
              _each(optics.transmittance),
              "Beer's law, `exp(-absorption * distance)`; 1 for no absorption, even at infinity."),
         _row("luminance", "float(color c)", optics.luminance, "The brightness of a linear Rec. 709 colour."),
     ],
     "Patterns": [
         _row("noise", "float(T p)", _whole(patterns.noise),
-             "Smooth gradient noise from -1 to 1, with features about 1 apart. It is 0 at whole coordinates."),
-        _row("fbm", "float(T p) | float(T p, int octaves) | float(T p, int octaves, float lacunarity, float gain)",
+             "Smooth gradient noise from -1 to 1, with features about 1 apart. It is 0 at whole "
+             "coordinates."),
+        _row("fbm",
+             "float(T p) | float(T p, int octaves) | float(T p, int octaves, float lacunarity, float gain)",
              _whole(patterns.fbm),
-             f"The weighted mean of octaves of `noise` (5 by default, at most {patterns.MOST_OCTAVES}), from -1 "
-             "to 1. Each has `lacunarity` (2) times the frequency of the last, and `gain` (0.5) times its weight."),
+             f"The weighted mean of octaves of `noise` (5 by default, at most {patterns.MOST_OCTAVES}), "
+             "from -1 to 1. Each has `lacunarity` (2) times the frequency of the last, and `gain` (0.5) "
+             "times its weight."),
         _row("voronoi", "float(T p)", _whole(patterns.voronoi),
              "The distance to the nearest of scattered points, of which each unit cell has one."),
         _row("voronoi_cell", "vec3(T p)", _whole(patterns.voronoi_cell),
-             "x is `voronoi(p)`, y the distance to the second nearest point, and z a number from 0 to 1 that "
-             "belongs to the nearest."),
+             "x is `voronoi(p)`, y the distance to the second nearest point, and z a number from 0 to 1 "
+             "that belongs to the nearest."),
         _row("checker", "float(T p)", _whole(patterns.checker),
-             "0 and 1 in alternate unit cells, with 0 in the cell from 0 to 1. A plane that lies on a boundary "
-             "belongs to the cells above it."),
+             "0 and 1 in alternate unit cells, with 0 in the cell from 0 to 1. A plane that lies on a "
+             "boundary belongs to the cells above it."),
         _row("hash", "float(T p)", _whole(patterns.hash_of),
              "A number from 0 to below 1 that looks random, and is always the same for the same p."),
-        _row("random", "float()", None, "The sample's next random number, from 0 to below 1.", has_effect=True),
+        _row("random", "float()", None, "The sample's next random number, from 0 to below 1.",
+             has_effect=True),
     ],
     "The scene": [
-        _row("default", "void()", None, "Runs this stage's default shader, at most once each time the stage runs.",
+        _row("default", "void()", None,
+             "Runs this stage's default shader, at most once each time the stage runs.",
              has_effect=True),
         _row("trace", "bool(vec3 origin, vec3 direction, color weight)", None,
-             "Casts one more ray and overwrites `Traced Ray`; it adds nothing itself. If depth or threshold stops "
-             "the ray, `ray termination` runs and the result is false.", _CASTING, has_effect=True),
+             "Casts one more ray and overwrites `Traced Ray`; it adds nothing itself. If depth or threshold "
+             "stops the ray, `ray termination` runs and the result is false.", _CASTING, has_effect=True),
         _row("probe", "float(vec3 origin, vec3 direction, float max)", None,
              "The distance to the nearest hit, without shading; infinite if there is none within max."),
         _row("environment", "color(vec3 direction)", None,
              "Runs the scene's `background` shader; inside that shader, the environment's colour or image."),
         _row("texture", "color(texture t, vec2 uv) | color(texture t, vec2 uv, float width)", None,
-             "The image's filtered colour. `width` is the size of the filter in UV units."),
+             "The image's colour, filtered over the sample's footprint or over `width` in UV units; 1 for a "
+             "parameter that is not set."),
+        _row("texture_alpha", "float(texture t, vec2 uv) | float(texture t, vec2 uv, float width)", None,
+             "The image's alpha, filtered in the same way; 1 if it has none."),
+        _row("texture_size", "vec2(texture t)", None, "The image's width and height; 0 if it is not set."),
+        _row("has_texture", "bool(texture t)", None, "Whether the scene sets this parameter."),
+        _row("fwidth", _UNARY, None,
+             "How much x changes across the sample's footprint, through `Surface:UV`, `Surface:Position` or "
+             "the pixel's place."),
         _row("irradiance", "color(vec3 position, vec3 direction)", None,
              "The baked, cosine-weighted light that arrives about a direction; 1 under a sky of 1."),
         _row("reflection_probe", "color(vec3 position, vec3 direction)", None,
              "The baked light that a reflection probe sees in a direction."),
         _row("surface_cache", "color(vec3 position, vec3 normal)", None,
              "The baked light that leaves a surface: direct light, emission and diffuse bounces."),
-        _row("screen_color", "color(vec3 position)", None, "The baked colour that the camera sees at a point."),
+        _row("screen_color", "color(vec3 position)", None,
+             "The baked colour that the camera sees at a point."),
         _row("neighbor", "N(N channel, int dx, int dy)", None,
-             "An `Image` channel of another pixel, as the pass before left it, clamped at the picture's edges.",
+             "An `Image` channel of another pixel, as the pass before left it, clamped at the picture's "
+             "edges.",
              {Stage.IMAGE_PROCESSING}),
     ],
 }
@@ -241,3 +264,10 @@ _TOPICS = {
 BUILTINS: dict[str, Builtin] = {
     row.name: row._replace(topic=topic) for topic, rows in _TOPICS.items() for row in rows
 }
+
+# How many arguments the form has that needs the slopes of its last one.
+FILTERED = {"texture": 2, "texture_alpha": 2, "fwidth": 1}
+
+
+def takes_slopes(name: str, argument_count: int) -> bool:
+    return FILTERED.get(name) == argument_count
