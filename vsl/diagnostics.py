@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from vsl.inputs import note_read
+
 _WIDEST_EXCERPT = 160
 
 
@@ -93,6 +95,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
 
 def read_source(path: Path | str, largest: int, named_at: Span | str | None = None) -> Source:
     """A UTF-8 file of at most `largest` characters. `named_at` is blamed if it cannot be read."""
+    note_read(path)
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(largest + 1)

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from pipeline.assets.model import Asset, Malformed
 from vsl.diagnostics import Span, error
+from vsl.inputs import note_read
 
 # Each module has `read(path, smooth)`.
 _READERS = {".obj": "obj", ".gltf": "gltf", ".glb": "gltf", ".ply": "ply", ".stl": "stl"}
@@ -23,6 +24,7 @@ def load_mesh(
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _READERS:
         raise error(f"cannot read '{path}': a mesh's name must end in one of {', '.join(_READERS)}", named_at)
+    note_read(path)
     if not os.path.isfile(path):
         raise error(f"cannot read '{path}': there is no such file", named_at)
     try:

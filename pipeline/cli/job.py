@@ -14,8 +14,8 @@ from pipeline.cli.main import WrongCall
 from pipeline.cli.options import load_scene
 from pipeline.cli.progress import progress_bar
 from pipeline.images import check_output, write_text
-from pipeline.images.reading import files_read
 from vsl.diagnostics import Diagnostic, UserError
+from vsl.inputs import files_read
 
 if TYPE_CHECKING:
     from pipeline.engine import Result

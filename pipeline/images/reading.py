@@ -1,6 +1,8 @@
 """Reads images of any format that OpenImageIO knows, and NumPy's."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +10,11 @@ import numpy as np
 from pipeline.images.output import AnyPath, suffix_of
 from pipeline.images.srgb import decode
 from vsl.diagnostics import Span, error
+from vsl.inputs import note_read
 
 MOST_IMAGE_PIXELS = 16_384 * 8_192
-
-# Lets a command refuse to write over a texture that only a model or a shader names.
-files_read: set[str] = set()
+_FRACTIONS = (np.uint8, np.uint16)
+_WHOLE = 65535
 
 
 class EncodedImage(NamedTuple):
@@ -35,8 +37,22 @@ def read_image(
 
     Integer pixels are scaled to 0..1, and decoded from sRGB if they are `color`. Floats are linear already.
     """
+    with _blaming(source, named_at):
+        return _linear(_checked(_stored(source)), color, 4 if alpha else 3, np.float32)
+
+
+def read_texels(source: ImageSource, *, color: bool) -> np.ndarray:
+    """As `read_image`, but smaller: alpha only if the image has it, and whole numbers as 16-bit fractions."""
+    with _blaming(source, None):
+        stored = _checked(_stored(source))
+        dtype = np.uint16 if stored.dtype in _FRACTIONS else np.float32
+        return _linear(stored, color, 4 if stored.shape[2] in (2, 4) else 3, dtype)
+
+
+@contextmanager
+def _blaming(source: ImageSource, named_at: Span | str | None) -> Iterator[None]:
     try:
-        return _linear(_stored(source), color, alpha)
+        yield
     except (OSError, ValueError, EOFError) as fault:
         reason = getattr(fault, "strerror", None) or str(fault).strip().partition("\n")[0]
         if isinstance(source, np.ndarray):
@@ -57,9 +73,9 @@ def _stored(source: ImageSource) -> np.ndarray:
             with open(path, "wb") as file:
                 file.write(source.data)
             return _decoded(path)
+    note_read(source)
     if not os.stat(source).st_size or not os.path.isfile(source):
         raise ValueError("it is empty, or not a file")
-    files_read.add(os.path.abspath(source))
     if suffix_of(source) == ".npy":
         return np.lib.format.open_memmap(source, "r")
     return _decoded(os.fspath(source))
@@ -95,24 +111,29 @@ def _check_size(height: int, width: int) -> None:
         raise ValueError(f"{width}x{height} is more than the limit of {MOST_IMAGE_PIXELS:,} pixels")
 
 
-def _linear(stored: np.ndarray, color: bool, alpha: bool) -> np.ndarray:
+def _checked(stored: np.ndarray) -> np.ndarray:
     if stored.ndim == 2:
         stored = stored[..., None]
     if stored.ndim != 3 or stored.shape[2] > 4 or not stored.size or stored.dtype.kind not in "buif":
         raise ValueError(f"expected height x width x 1 to 4 numbers, not {stored.dtype} {stored.shape}")
+    _check_size(*stored.shape[:2])
+    return stored
+
+
+def _linear(stored: np.ndarray, color: bool, channels: int, dtype: type) -> np.ndarray:
     height, width, count = stored.shape
-    _check_size(height, width)
-    pixels = np.ones((height, width, 4 if alpha else 3), np.float32)
-    pixels[..., :3] = _values(stored[..., : 3 if count >= 3 else 1], color)
-    if alpha and count in (2, 4):
-        pixels[..., 3] = _values(stored[..., -1], False)
+    pixels: np.ndarray = np.ones((height, width, channels), dtype)
+    pixels[..., :3] = _values(stored[..., : 3 if count >= 3 else 1], color, dtype)
+    if channels == 4 and count in (2, 4):
+        pixels[..., 3] = _values(stored[..., -1], False, dtype)
     return pixels
 
 
-def _values(stored: np.ndarray, color: bool) -> np.ndarray:
-    if stored.dtype in (np.uint8, np.uint16):
+def _values(stored: np.ndarray, color: bool, dtype: type) -> np.ndarray:
+    if stored.dtype in _FRACTIONS:
         levels = np.linspace(0, 1, np.iinfo(stored.dtype).max + 1)
-        return (decode(levels) if color else levels).astype(np.float32)[stored]
+        linear = decode(levels) if color else levels
+        return (np.rint(linear * _WHOLE) if dtype is np.uint16 else linear).astype(dtype)[stored]
     # An overflowed sun in a half-float map would otherwise turn every filtered lookup near it into NaN.
     brightest = float(np.finfo(np.float16).max)
     return np.nan_to_num(stored, nan=0.0, posinf=brightest, neginf=-brightest)

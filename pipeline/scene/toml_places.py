@@ -27,12 +27,16 @@ class TomlPlaces:
         self._keys: dict[KeyPath, Range] = {}
         self._values: dict[KeyPath, Range] = {}
         self._table_counts: dict[KeyPath, int] = {}
+        # Under each header, and before the first: from the header's end to the end of the last value.
+        self.bodies: dict[KeyPath, Range] = {(): (0, 0)}
         table: KeyPath = ()
         while following := self._next_character():
             if following == "[":
                 table = self._header()
+                self.bodies[table] = (self._at, self._at)
             else:
                 self._pair(table)
+                self.bodies[table] = (self.bodies[table][0], self._at)
 
     def find(self, path: KeyPath, key: bool) -> Span | None:
         """The value at `path`, or its key. A table that has a header is found there."""

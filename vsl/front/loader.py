@@ -10,6 +10,7 @@ from vsl.front import syntax
 from vsl.front.limits import LARGEST_FILE, MOST_IMPORTS
 from vsl.front.parser import parse
 from vsl.front.report import Report, quoted
+from vsl.inputs import note_read
 
 # Gives the unsaved text of the file at an absolute path, or None to have it read from disk.
 Reader = Callable[[Path], str | None]
@@ -74,6 +75,7 @@ class Loader:
         for path in sorted(paths, key=lambda path: self._modules.get(_real(path)) is importer):
             if known := self._modules.get(_real(path)):
                 return known
+            note_read(path)
             unsaved = self._read(_real(path))
             if unsaved is not None or os.path.isfile(path):
                 return self._open(path, unsaved, statement)

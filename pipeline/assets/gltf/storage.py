@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.assets.gltf.document import Document, TextureUse
 from pipeline.assets.model import Malformed, find_beside
 from pipeline.images import EncodedImage
+from vsl.inputs import note_read
 
 # An accessor with no buffer is all zeros, and its size costs the file nothing.
 MOST_UNSTORED_ROWS = 10_000_000
@@ -116,6 +117,7 @@ class Storage:
             name = f"buffer {index}"
             if isinstance(stored, str):
                 name = f"'{stored}'"
+                note_read(stored)
                 with open(stored, "rb") as file:
                     stored = file.read()
             if len(stored) < buffer.byte_length:
