@@ -19,8 +19,8 @@ class Rays(Record):
     distance: Float16
     # Negative on a miss.
     primitive: Int16
-    # The instance through which the primitive was met, or negative. Unused in a scene without instances.
-    instance: Int16
+    # Where the primitive is an instance, the primitive within it.
+    part: Int16
     # Handed to distance functions.
     context: Pointer
 

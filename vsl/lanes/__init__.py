@@ -42,8 +42,10 @@ from vsl.lanes.functions import (
     normalize,
     round_even,
     select,
+    shuffle_bytes,
     signed_fraction,
     sqrt,
+    total,
     trunc,
 )
 from vsl.lanes.ir import Module

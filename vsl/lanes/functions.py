@@ -154,5 +154,30 @@ def highest(value: Number) -> Number:
     return _across(value, "max")
 
 
+def total(value: Number) -> Number:
+    """The sum of all lanes, whatever the mask. Floats are added in halves."""
+    if isinstance(value, Int):
+        return Int.named(ir.intrinsic("vector.reduce.add", "i32", [value.typed]), 1)
+    while value.width > 2:
+        half = value.width // 2
+        value = value.shuffle(range(half)) + value.shuffle(range(half, 2 * half))
+    return value.lane(0) + value.lane(1)
+
+
+def shuffle_bytes(value: Int, order: Int) -> Int:
+    """Of four lanes: each byte of `order`, from 0 to 15, picks a byte of `value`."""
+    target, row = ir.function().module.target, "<16 x i8>"
+    source, picks = (f"{row} {ir.emit(f'bitcast {part.typed} to {row}')}" for part in (value, order))
+    if target.is_arm:
+        result = ir.intrinsic("aarch64.neon.tbl1", row, [source, picks])
+    else:
+        # LLVM knows this pattern as one instruction, where the processor has it.
+        result = "poison"
+        for place in range(16):
+            byte = ir.emit(f"extractelement {source}, i8 {ir.emit(f'extractelement {picks}, i32 {place}')}")
+            result = ir.emit(f"insertelement {row} {result}, i8 {byte}, i32 {place}")
+    return Int.emit(f"bitcast {row} {result} to {value.type}", 4)
+
+
 def lane_numbers(width: int) -> Int:
     return Int.from_lanes(range(width))

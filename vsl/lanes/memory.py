@@ -80,6 +80,11 @@ class Pointer(Scalar):
         """0 to 255."""
         return Int.emit(f"zext i8 {ir.emit(f'load i8, {self.typed}')} to i32", 1)
 
+    def load_shorts(self, count: int) -> Int:
+        """A lane for each unsigned 16-bit number."""
+        shorts = ir.emit(f"load <{count} x i16>, {self.typed}, align 2")
+        return Int.emit(f"zext <{count} x i16> {shorts} to <{count} x i32>", count)
+
     def load_shared(self) -> Int:
         """An Int that another thread may change."""
         return Int.emit(f"load atomic i32, {self.typed} monotonic, align 4", 1)
@@ -196,6 +201,9 @@ class Array(Generic[T]):
         if index.width > 1 and active(index.width).width == index.width:
             index &= active(index.width).as_int()
         return self.pointer.offset(index, self._layout.size)
+
+    def starting_at(self, index: IntLike) -> Array[T]:
+        return Array(self.element, self.address(index), self._lane)
 
     def lane(self, lane: IntLike) -> Array[T]:
         """The array as one lane sees it."""

@@ -1,0 +1,61 @@
+"""Where a packet's rays ended, in the space of the primitives that they met."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+
+from pipeline.geometry.gathering import Gathered
+from pipeline.geometry.layout import KIND_MASK, Features, Primitive, Scenery, Vertex
+from pipeline.geometry.packets import Rays
+from pipeline.geometry.primitives.instance import Frame
+from pipeline.shapes.pieces import Kind
+from vsl.lanes import Int, Variable, Vec, active, when
+
+
+def label(primitives: Gathered, field: str) -> Int:
+    return primitives[Primitive.offsets[field] // 4].as_int()
+
+
+class Contact:
+    """For the running lanes, which must all have hit. `met` is the instance, where there is one."""
+
+    def __init__(self, scenery: Scenery, rays: Rays, point: Vec, features: Features) -> None:
+        self._scenery = scenery
+        self._kinds = sorted({*features.kinds, *features.instanced_kinds} - {Kind.INSTANCE})
+        self._has_instances = Kind.INSTANCE in features.kinds
+        self.index, self.point = rays.primitive & active().as_int(), point
+        self.met = self.primitives = self._gather(self.index)
+        self.tag = label(self.met, "tag")
+        if self._has_instances:
+            self._is_instance = self.tag & KIND_MASK == Kind.INSTANCE
+            index, local = Variable(self.index), Variable(point)
+            for frame in self.instances():
+                index.value, local.value = rays.part, frame.point_in(point)
+            self.index, self.point = index.value, local.value
+            self.primitives = self._gather(self.index)
+            self.tag = label(self.primitives, "tag")
+
+    def _gather(self, index: Int) -> Gathered:
+        return Gathered.at(self._scenery.primitives.pointer, index, Primitive.dtype.itemsize)
+
+    def instances(self) -> Iterator[Frame]:
+        """A block for the lanes that came through an instance."""
+        if self._has_instances:
+            with when(self._is_instance):
+                yield Frame(self.met.afresh())
+
+    def each_kind(self) -> Iterator[tuple[Kind, Gathered]]:
+        """A block for the lanes that met each kind, with their primitives' values."""
+        for kind in self._kinds:
+            with when(self.tag & KIND_MASK == kind) if len(self._kinds) > 1 else nullcontext():
+                yield kind, self.primitives.afresh()
+
+    def vertices(self) -> list[Gathered]:
+        """The three of each lane's triangle."""
+        corners = Gathered.at(self._scenery.corners.pointer, self.index, 12)
+        start = self._scenery.vertices.pointer
+        return [Gathered.at(start, corners[corner].as_int(), Vertex.dtype.itemsize) for corner in range(3)]
+
+
+def vertex_field(vertex: Gathered, field: str) -> Vec:
+    first = Vertex.offsets[field] // 4
+    return Vec(*(vertex[first + part] for part in range(Vertex.dtype[field].shape[0])))

@@ -1,0 +1,81 @@
+"""The parts of a surface point that few materials read."""
+
+from collections.abc import Iterator
+
+from pipeline.geometry.contact import Contact, label, vertex_field
+from pipeline.geometry.gathering import Gathered
+from pipeline.geometry.layout import Features, Scenery
+from pipeline.geometry.packets import (
+    LOCAL_POSITION,
+    SHADOW_LIFT,
+    TANGENTS,
+    UV,
+    VERTEX_COLOR,
+    Rays,
+    SurfacePoint,
+)
+from pipeline.geometry.primitives import SOLIDS
+from pipeline.geometry.primitives.instance import Frame
+from pipeline.geometry.primitives.triangle import Triangle, blend
+from pipeline.shapes.pieces import Kind
+from vsl.lanes import Bool16, Int, Vec, masked, routine, when
+
+
+@routine
+def add_details(
+    scenery: Scenery,
+    rays: Rays,
+    surface: SurfacePoint,
+    mask: Bool16,
+    wanted: Int,
+    *,
+    features: Features,
+    details: int,
+) -> None:
+    def asked(flags: int) -> Iterator[None]:
+        if details & flags:
+            with when(wanted & flags != 0):
+                yield
+
+    with masked(mask):
+        contact = Contact(scenery, rays, surface.position, features)
+        for _ in asked(LOCAL_POSITION):
+            frames = Gathered.at(scenery.frames.pointer, label(contact.met, "owner"), 48)
+            surface.local_position = Frame(frames).point_in(surface.position)
+        for _ in asked(VERTEX_COLOR):
+            surface.vertex_color = Vec.filled(1)
+        for _ in asked(SHADOW_LIFT):
+            surface.shadow_lift = Vec.filled(0)
+        lift = SHADOW_LIFT if features.smooth else 0
+        if not details & (UV | TANGENTS | VERTEX_COLOR | lift):
+            return
+        for kind, values in contact.each_kind():
+            if kind is not Kind.TRIANGLE:
+                for _ in asked(UV | TANGENTS):
+                    chart = SOLIDS[kind](values).chart(contact.point)
+                    for _ in asked(UV):
+                        surface.uv = chart.uv
+                    for _ in asked(TANGENTS):
+                        surface.tangent, surface.bitangent = chart.tangent, chart.bitangent
+                continue
+            triangle, vertices = Triangle(values), contact.vertices()
+            weights = triangle.weights(contact.point)
+            for _ in asked(UV):
+                surface.uv = blend(_at_corners(vertices, "uv"), weights)
+            for _ in asked(TANGENTS):
+                surface.tangent, surface.bitangent = triangle.tangents(_at_corners(vertices, "uv"))
+            for _ in asked(VERTEX_COLOR):
+                surface.vertex_color = blend(_at_corners(vertices, "color"), weights)
+            for _ in asked(lift):
+                normals = _at_corners(vertices, "normal")
+                surface.shadow_lift = triangle.bulge(contact.point, normals, weights, surface.entering)
+        for frame in contact.instances():
+            for _ in asked(TANGENTS):
+                surface.tangent = frame.direction_out(surface.tangent)
+                surface.bitangent = frame.direction_out(surface.bitangent)
+            for _ in asked(lift):
+                surface.shadow_lift = frame.direction_out(surface.shadow_lift)
+
+
+def _at_corners(vertices: list[Gathered], field: str) -> list[Vec]:
+    return [vertex_field(vertex.afresh(), field) for vertex in vertices]

@@ -1,0 +1,44 @@
+"""Reading a different record in each lane."""
+
+from vsl.lanes import WIDTH, Array, Float, Float4, Int, Int16, Pointer, unmasked
+
+
+class Gathered:
+    """Each lane's 32-bit fields, read four at a time and transposed, which is far quicker than one by one.
+
+    It remembers what it has read, so it must not be used outside the block that first used it.
+    """
+
+    def __init__(self, start: Pointer, indices: Array[Int16], stride: int) -> None:
+        self._start, self._indices, self._stride = start, indices, stride
+        self._groups: dict[int, list[Float]] = {}
+
+    @classmethod
+    def at(cls, start: Pointer, index: Int, stride: int) -> "Gathered":
+        # From memory, a lane is one load.
+        stored: Array[Int16] = Array.on_stack(Int16, 1)
+        with unmasked():
+            stored[0] = index
+        return cls(start, stored, stride)
+
+    def afresh(self) -> "Gathered":
+        """For use in a block of its own."""
+        return Gathered(self._start, self._indices, self._stride)
+
+    def __getitem__(self, field: int) -> Float:
+        group = field // 4
+        if group not in self._groups:
+            start = self._start.offset(group, 16)
+            rows = [start.offset(self._indices.lane(n)[0], self._stride).load(Float4) for n in range(WIDTH)]
+            quarters = [_transposed(*rows[first : first + 4]) for first in range(0, WIDTH, 4)]
+            self._groups[group] = [_joined(*column) for column in zip(*quarters, strict=True)]
+        return self._groups[group][field % 4]
+
+
+def _transposed(a: Float, b: Float, c: Float, d: Float) -> list[Float]:
+    pairs = [(a.shuffle(lanes, b), c.shuffle(lanes, d)) for lanes in ([0, 4, 1, 5], [2, 6, 3, 7])]
+    return [upper.shuffle(lanes, lower) for upper, lower in pairs for lanes in ([0, 1, 4, 5], [2, 3, 6, 7])]
+
+
+def _joined(a: Float, b: Float, c: Float, d: Float) -> Float:
+    return a.shuffle(range(8), b).shuffle(range(16), c.shuffle(range(8), d))

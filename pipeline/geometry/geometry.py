@@ -1,0 +1,111 @@
+"""A scene's geometry, ready to trace."""
+
+from collections.abc import Callable, Sequence
+from threading import Thread
+
+import numpy as np
+
+from pipeline.geometry import builder
+from pipeline.geometry.flatten import Flattened, flatten, name_of
+from pipeline.geometry.layout import DEEPEST_TREE, NOTHING, Leaf, Node, Scenery
+from pipeline.geometry.ordering import order_table
+from pipeline.geometry.references import references_of
+from pipeline.shapes import Shape
+from vsl.lanes import address
+
+# Trees are shared among threads in pieces of up to this many primitives.
+_GRAIN = 20_000
+
+
+def build(objects: Sequence[Shape], threads: int = 1) -> "Geometry":
+    return Geometry(flatten(objects), threads)
+
+
+class Geometry:
+    """Owns all that its Scenery record points to. Every binding is opaque at first."""
+
+    def __init__(self, flat: Flattened, threads: int = 1) -> None:
+        self._flat = flat
+        self.features, self.fields = flat.features, flat.fields
+        self.bindings, self.binding_objects = flat.bindings, flat.binding_objects
+        self.object_count = int(flat.first_ids[-1]) - 1
+        self._roots = np.full(len(flat.tree_starts) - 1, NOTHING, np.int32)
+        self._opaque = np.full(len(self.bindings), -1, np.int32)
+        self._functions = np.zeros(len(self.fields), np.uint64)
+        self._scenery = Scenery.allocate()
+        self.address = address(self._scenery)
+        # The low and high corners of everything but planes; both 0 if there is nothing.
+        self.bounds = np.zeros((2, 3))
+        self._grow_trees(threads)
+        scenery = self._scenery[0]
+        scenery["low"][:3], scenery["high"][:3] = self.bounds
+        scenery["root"] = self._roots[-1]
+        scenery["first_plane"], scenery["end_plane"] = flat.tree_starts[-1], len(flat.primitives)
+        _point(scenery, nodes=self._nodes, leaves=self._leaves, roots=self._roots, orders=order_table())
+        _point(scenery, primitives=flat.primitives, corners=flat.corners, vertices=flat.vertices)
+        _point(scenery, frames=flat.frames, opaque=self._opaque, fields=self._functions)
+
+    def _grow_trees(self, threads: int) -> None:
+        references, starts = references_of(self._flat)
+        self._nodes, self._leaves = Node.allocate(len(references)), Leaf.allocate(len(references))
+        if not len(references):
+            return
+        site = builder.Site.allocate()
+        _point(site[0], primitives=self._flat.primitives, references=references)
+        _point(site[0], nodes=self._nodes, leaves=self._leaves)
+        jobs = builder.Span.allocate(len(self._roots))
+        jobs["start"], jobs["end"] = starts[:-1], starts[1:]
+        jobs["slot"] = address(self._roots) + 4 * np.arange(len(jobs))
+        _run(site, jobs[:-1], threads)
+        self._scenery["first_leaf"] = site["leaf_count"]
+        _run(site, jobs[-1:], threads)
+        self._scenery["end_leaf"] = site["leaf_count"]
+        self.bounds[:] = jobs[-1]["low"][:3], jobs[-1]["high"][:3]
+
+    def set_opaque(self, flags: Sequence[bool]) -> None:
+        """Says for each binding whether it stops a shadow ray outright."""
+        opaque = -np.array(flags, bool).astype(np.int32)
+        if (opaque != self._opaque).any():
+            self._opaque[:] = opaque
+            leaves = self._leaves[self._scenery["first_leaf"][0] : self._scenery["end_leaf"][0]]
+            leaves["opaque"] = opaque[self._flat.primitives["binding"]][leaves["primitives"]]
+
+    def set_fields(self, addresses: Sequence[int]) -> None:
+        """Gives the machine code for each name in `fields`. It must be called before any ray is traced."""
+        self._functions[:] = addresses
+
+    def name_of(self, object_id: int) -> str:
+        """The object's own name, or its shape and its place in the scene."""
+        index = int(np.searchsorted(self._flat.first_ids, object_id, side="right")) - 1
+        if self._flat.shapes[index].object_count > 1:
+            return f"object {object_id}"
+        return name_of(self._flat.shapes, index)
+
+
+def _point(record: np.void, **arrays: np.ndarray) -> None:
+    for field, array in arrays.items():
+        record[field] = address(array)
+
+
+def _run(site: np.ndarray, jobs: np.ndarray, threads: int) -> None:
+    """Builds the tops of the trees, and then shares out what lies below."""
+    work, size = builder.work.native(), int((jobs["end"] - jobs["start"]).sum())
+    threads = min(threads, 1 + size // _GRAIN)
+    later = builder.Span.allocate(len(jobs) + 4 * DEEPEST_TREE * (size // _GRAIN))
+    _point(site[0], jobs=jobs, later_jobs=later)
+    site[["grain", "job_count", "next_job", "later_count"]] = _GRAIN, len(jobs), 0, 0
+    _together(lambda: work(site), min(threads, len(jobs)))
+    _point(site[0], jobs=later)
+    site[["grain", "job_count", "next_job"]] = 0, site["later_count"][0], 0
+    _together(lambda: work(site), threads)
+
+
+def _together(task: Callable[[], None], threads: int) -> None:
+    others = [Thread(target=task) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    try:
+        task()
+    finally:
+        for thread in others:
+            thread.join()

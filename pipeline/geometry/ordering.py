@@ -1,0 +1,42 @@
+"""Sorting the children that a ray enters, with a table in place of branches."""
+
+from functools import cache
+
+import numpy as np
+
+from vsl.lanes import Bool, Float, Int, Int4, Pointer, total
+
+_ENTRY_SIZE = 16
+# Pairs of children to compare: each with the next, and the first two with the one after that.
+_PAIRS = ((0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3))
+
+
+@cache
+def order_table() -> np.ndarray:
+    """Byte shuffles that put the entered children first, from farthest to nearest.
+
+    Bits 0 to 3 of the index say which are entered, and the rest whether the first of each pair is nearer.
+    """
+    bits = np.arange(1024)[:, None] >> np.arange(10) & 1
+    wins = np.zeros((1024, 4), int)
+    for is_nearer, (first, second) in zip(bits[:, 4:].T, _PAIRS, strict=True):
+        both = bits[:, first] & bits[:, second]
+        wins[:, first] += both * is_nearer
+        wins[:, second] += both * (1 - is_nearer)
+    order = np.argsort(np.where(bits[:, :4], wins, 4), axis=1, kind="stable")
+    return (4 * order[..., None] + np.arange(4)).astype(np.uint8)
+
+
+def arrange(table: Pointer, entered: Bool, near: Float | None) -> tuple[Int, Int]:
+    """The shuffle, and how many children are entered. Without `near` they stay in their order."""
+
+    def weigh(flags: Bool, *weights: int) -> Int:
+        return flags.as_int() & Int.from_lanes(weights)
+
+    # One sum across the lanes gives the count in its upper half, and the table's offset in its lower.
+    code = weigh(entered, *((1 << 16) + (_ENTRY_SIZE << bit) for bit in range(4)))
+    if near is not None:
+        code |= weigh(near < near.shuffle([1, 2, 3, 0]), *(_ENTRY_SIZE << bit for bit in range(4, 8)))
+        code |= weigh(near < near.shuffle([2, 3, 0, 1]), _ENTRY_SIZE << 8, _ENTRY_SIZE << 9, 0, 0)
+    packed = total(code)
+    return table.offset(packed & 0xFFFF).load(Int4), packed.unsigned_shift(16)

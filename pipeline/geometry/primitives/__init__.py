@@ -1,0 +1,20 @@
+"""What rays are tested against, one kind to a file.
+
+Each formula serves every width: a packet against one primitive, or one ray against a leaf of four.
+"""
+
+from pipeline.geometry.primitives.cone import Cone
+from pipeline.geometry.primitives.disc import Disc
+from pipeline.geometry.primitives.field import Field
+from pipeline.geometry.primitives.plane import Plane
+from pipeline.geometry.primitives.solid import Solid
+from pipeline.geometry.primitives.sphere import Sphere
+from pipeline.shapes.pieces import Kind
+
+SOLIDS: dict[Kind, type[Solid]] = {
+    Kind.SPHERE: Sphere,
+    Kind.CONE: Cone,
+    Kind.DISC: Disc,
+    Kind.PLANE: Plane,
+    Kind.FIELD: Field,
+}

@@ -1,0 +1,94 @@
+import numpy as np
+
+from pipeline.geometry.primitives.disc import circle_extents
+from pipeline.geometry.primitives.solid import (
+    OVERLAP,
+    Chart,
+    Footing,
+    Hit,
+    Ray,
+    Require,
+    Solid,
+    largest,
+    size,
+)
+from vsl.lanes import (
+    Bool,
+    Float,
+    Vec,
+    copysign,
+    cross,
+    dot,
+    length,
+    length_squared,
+    maximum,
+    minimum,
+    select,
+    sqrt,
+)
+
+
+class Cone(Solid):
+    """Open at both ends. Its origin is the middle of its base."""
+
+    base_radius = size(0)
+    top_radius = size(1)
+    height = size(2)
+
+    @property
+    def slope(self) -> Float:
+        return (self.top_radius - self.base_radius) / self.height
+
+    @staticmethod
+    def bounds(origins: np.ndarray, axes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        extents, tops = circle_extents(axes), origins + axes * sizes[:, 2:]
+        base, top = extents * sizes[:, :1], extents * sizes[:, 1:2]
+        return np.minimum(origins - base, tops - top), np.maximum(origins + base, tops + top)
+
+    def intersect(self, ray: Ray, require: Require) -> Hit:
+        # Crossed with the axis, the ray is seen from above: there it is `start + distance * heading`.
+        axis, direction, offset = self.axis, ray.direction, ray.origin - self.origin
+        heading = cross(direction, axis)
+        speed_squared, moment = length_squared(heading), dot(offset, heading)
+        widest = maximum(self.base_radius, self.top_radius, no_nan=True)
+        near_axis = moment**2 <= widest**2 * speed_squared
+        require(near_axis)
+        start, slope, height = cross(offset, axis), self.slope, self.height
+        level, climb = dot(offset, axis), dot(direction, axis)
+        radius, growth = self.base_radius + slope * level, slope * climb
+        a, b = speed_squared - growth**2, dot(start, heading) - radius * growth
+        c = length_squared(start) - radius**2
+        # This is b * b - a * c, in a form that does not cancel for thin or far cones.
+        discriminant = length_squared(radius * heading - growth * start) - moment**2
+        q = -b - copysign(sqrt(discriminant), b)
+        one, other = q / a, c / q
+
+        def is_on_cone(distance: Float) -> Bool:
+            from_middle = abs(level - 0.5 * height + distance * climb)
+            return (distance > 0) & (from_middle < (0.5 + OVERLAP) * height + OVERLAP * distance)
+
+        near, far = minimum(one, other), maximum(one, other)
+        near_found = is_on_cone(near)
+        return Hit(near_axis & (near_found | is_on_cone(far)), select(near_found, near, far))
+
+    def _around(self, point: Vec) -> tuple[Float, Float, Vec]:
+        """The point's level, its distance from the axis, and the unit vector away from the axis."""
+        axis, offset = self.axis, point - self.origin
+        outward = cross(axis, cross(offset, axis))
+        reach = length(outward)
+        return dot(offset, axis), reach, select(reach > 0, outward * (1 / reach), self.seam)
+
+    def footing(self, point: Vec) -> Footing:
+        (level, reach, outward), slope = self._around(point), self.slope
+        cosine = 1 / sqrt(1 + slope**2)
+        return Footing(
+            (outward - slope * self.axis) * cosine,
+            (reach - self.base_radius - slope * level) * cosine,
+            largest(self.origin) + self.base_radius + reach + abs(level),
+        )
+
+    def chart(self, point: Vec) -> Chart:
+        level, _, outward = self._around(point)
+        u, tangent = self.turn(point - self.origin)
+        bitangent = self.axis * self.height + outward * (self.top_radius - self.base_radius)
+        return Chart(Vec(u, level / self.height), tangent, bitangent)

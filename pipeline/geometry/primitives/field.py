@@ -1,0 +1,136 @@
+"""Distance fields. A field is always alone in a tree, so it works in its object's own space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.geometry.layout import SLOWEST
+from pipeline.geometry.primitives.solid import Chart, Footing, Hit, Ray, Solid, largest, size
+from pipeline.geometry.primitives.sphere import Sphere
+from vsl.lanes import (
+    WIDTH,
+    Array,
+    Bool,
+    Bool16,
+    Float,
+    Float16,
+    Int,
+    Pointer,
+    Signature,
+    Variable,
+    Vec,
+    active,
+    clamp,
+    count,
+    is_finite,
+    length,
+    loop,
+    maximum,
+    minimum,
+    select,
+    when,
+)
+
+FIELD_FUNCTION = Signature((Pointer, Float16, Float16, Float16, Bool16), Float16)
+
+# Lengths here are shares of the box's largest half-width.
+# The box is widened, so that a surface which touches it is met from outside.
+_MARGIN = 2e-3
+# The shortest step doubles this often. That bounds a march to about 800 steps, whatever the function gives.
+_SHORTEST_STEP = 2e-4
+_STEPS_TO_DOUBLE = 96
+_REFINEMENTS = 3
+_GRADIENT_STEP = 4e-4
+# Stands for the rounding inside the function, in units of a coordinate's own.
+_ROUGHNESS = 16
+
+
+class Function(NamedTuple):
+    address: Pointer
+    context: Pointer
+
+    def __call__(self, point: Vec) -> Float:
+        return FIELD_FUNCTION.call(self.address, self.context, *point, active())
+
+
+class Field(Solid):
+    """Its origin is the middle of its box."""
+
+    half_x, half_y, half_z = size(0), size(1), size(2)
+
+    @property
+    def scale(self) -> Float:
+        return maximum(self.half_x, self.half_y, self.half_z)
+
+    @staticmethod
+    def bounds(origins: np.ndarray, axes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        halves = sizes + _MARGIN * sizes.max(axis=1, keepdims=True)
+        return origins - halves, origins + halves
+
+    def _span(self, ray: Ray) -> tuple[Float, Float]:
+        """Where the ray enters and leaves the box."""
+        inverse = ray.direction.map(lambda part: 1 / select(abs(part) < SLOWEST, SLOWEST, part))
+        middle = (self.origin - ray.origin) * inverse
+        half = (Vec(self.half_x, self.half_y, self.half_z) + _MARGIN * self.scale) * abs(inverse)
+        return maximum(*(middle - half), 0.0), minimum(*(middle + half))
+
+    def march(self, function: Function, ray: Ray, farthest: Float) -> Hit:
+        """Steps until the sign changes, from inside as from outside, and then closes in on the crossing."""
+        entry, departure = self._span(ray)
+        start, room = ray.origin + entry * ray.direction, minimum(departure, farthest) - entry
+        found = Variable(Bool(False), WIDTH)
+        before, after, before_value, after_value = (Variable(Float(0), WIDTH) for _ in range(4))
+        with when(room > 0):
+            after_value.value = function(start)
+            is_inside = after_value.value < 0
+            shortest = Variable(_SHORTEST_STEP * self.scale)
+            with loop(WIDTH) as steps:
+                before.value, before_value.value = after.value, after_value.value
+                step = maximum(abs(before_value.value), shortest.value)
+                after.value = minimum(before.value + step, departure - entry)
+                after_value.value = function(start + after.value * ray.direction)
+                found.value = select(is_inside, after_value.value >= 0, after_value.value < 0)
+                steps.leave(found.value | ~(after.value < room))
+                shortest.value *= 2 ** (1 / _STEPS_TO_DOUBLE)
+
+            def crossing() -> Float:
+                share = clamp(before_value.value / (before_value.value - after_value.value), 0.0, 1.0)
+                return before.value + (after.value - before.value) * share
+
+            with when(found.value):
+                for _ in count(0, _REFINEMENTS):
+                    middle = crossing()
+                    value = function(start + middle * ray.direction)
+                    is_past = (value < 0) ^ is_inside
+                    for place, new, chosen in (
+                        (after, middle, is_past),
+                        (after_value, value, is_past),
+                        (before, middle, ~is_past),
+                        (before_value, value, ~is_past),
+                    ):
+                        place.value = select(chosen, new, place.value)
+                after.value = crossing()
+        distance = entry + after.value
+        return Hit(found.value & (distance > 0), distance)
+
+    def footing_on(self, function: Function, point: Vec) -> Footing:
+        step = maximum(_GRADIENT_STEP * self.scale, 1e-5 * largest(point))
+        # Four corners of a tetrahedron give the gradient, and the point itself gives the height.
+        offsets: Array[Vec] = Array.on_stack(Vec, 5)
+        for index, offset in enumerate(((1, -1, -1), (-1, 1, -1), (-1, -1, 1), (1, 1, 1), (0, 0, 0))):
+            offsets[index] = Vec(*offset)
+        rise, value = Variable(Vec.filled(0), WIDTH), Variable(Float(0), WIDTH)
+        for turn in count(0, Int(5)):
+            value.value = function(point + offsets[turn] * step)
+            rise.value += offsets[turn] * value.value
+        gradient = rise.value / (4 * step)
+        steepness = length(gradient)
+        is_sound = (steepness > 0) & is_finite(steepness + value.value)
+        return Footing(
+            select(is_sound, gradient / steepness, self.axis),
+            select(is_sound, clamp(value.value / steepness, -step, step), 0.0),
+            _ROUGHNESS * self.scale + largest(point),
+        )
+
+    def chart(self, point: Vec) -> Chart:
+        return Sphere(self.values).chart(point)

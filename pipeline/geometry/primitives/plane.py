@@ -1,0 +1,25 @@
+from pipeline.geometry.primitives.solid import Chart, Footing, Hit, Ray, Require, Solid, size
+from vsl.lanes import Vec, dot
+
+
+def meet_plane(anchor: Vec, normal: Vec, ray: Ray) -> Hit:
+    distance = dot(normal, anchor - ray.origin) / dot(normal, ray.direction)
+    return Hit(distance > 0, distance)
+
+
+class Plane(Solid):
+    """Its axis is its normal."""
+
+    u_length = size(0)
+    v_length = size(1)
+
+    def intersect(self, ray: Ray, require: Require) -> Hit:
+        return meet_plane(self.origin, self.axis, ray)
+
+    def footing(self, point: Vec) -> Footing:
+        return Footing(self.axis, dot(self.axis, point - self.origin), dot(abs(self.axis), abs(self.origin)))
+
+    def chart(self, point: Vec) -> Chart:
+        offset, seam, side = point - self.origin, self.seam, self.side
+        uv = Vec(dot(offset, seam) / self.u_length, dot(offset, side) / self.v_length)
+        return Chart(uv, seam * self.u_length, side * self.v_length)

@@ -1,0 +1,108 @@
+"""What the kinds of primitive have in common."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from vsl.builtins.elementary import atan2
+from vsl.lanes import Bool, Float, Vec, cross, dot, maximum
+
+# Edges that meet another primitive overlap it by this share of the lengths involved, so no ray slips between.
+OVERLAP = 2.0**-22
+
+
+class Values(Protocol):
+    def __getitem__(self, index: int, /) -> Float: ...
+
+
+class Ray(Protocol):
+    @property
+    def origin(self) -> Vec: ...
+
+    @property
+    def direction(self) -> Vec: ...
+
+
+# Given what must hold for a hit, it may skip the rest of the test if that holds in no lane.
+Require = Callable[[Bool], None]
+
+
+class Hit(NamedTuple):
+    """The nearest crossing in front of the ray. The distance means nothing unless `found`."""
+
+    found: Bool
+    distance: Float
+
+
+class Footing(NamedTuple):
+    """Where a point that is nearly on a surface stands."""
+
+    # Of unit length, pointing out.
+    normal: Vec
+    height: Float
+    # The size of the numbers whose rounding blurs the surface.
+    magnitude: Float
+
+
+class Chart(NamedTuple):
+    """Texture coordinates, and how the position changes with each."""
+
+    uv: Vec
+    tangent: Vec
+    bitangent: Vec
+
+
+def vector(values: Values, first: int) -> Vec:
+    return Vec(values[first], values[first + 1], values[first + 2])
+
+
+def largest(vec: Vec) -> Float:
+    return maximum(*abs(vec), no_nan=True)
+
+
+def size(number: int) -> property:
+    return property(lambda self: self.values[4 * number + 3])
+
+
+class Solid:
+    """A primitive whose values are an origin, an axis and a seam, each followed by a size."""
+
+    def __init__(self, values: Values) -> None:
+        self.values = values
+
+    @property
+    def origin(self) -> Vec:
+        return vector(self.values, 0)
+
+    @property
+    def axis(self) -> Vec:
+        return vector(self.values, 4)
+
+    @property
+    def seam(self) -> Vec:
+        return vector(self.values, 8)
+
+    @property
+    def side(self) -> Vec:
+        return cross(self.axis, self.seam)
+
+    def turn(self, offset: Vec) -> tuple[Float, Vec]:
+        """The share of a turn around the axis, and how the position changes with it."""
+        angle = atan2(dot(offset, self.side), dot(offset, self.seam))
+        return angle * (1 / math.tau) + 0.5, cross(self.axis, offset) * math.tau
+
+    @staticmethod
+    def bounds(origins: np.ndarray, axes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high corners of many, in NumPy."""
+        raise NotImplementedError
+
+    def intersect(self, ray: Ray, require: Require) -> Hit:
+        raise NotImplementedError
+
+    def footing(self, point: Vec) -> Footing:
+        raise NotImplementedError
+
+    def chart(self, point: Vec) -> Chart:
+        raise NotImplementedError

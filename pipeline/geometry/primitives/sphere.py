@@ -1,0 +1,39 @@
+import math
+
+import numpy as np
+
+from pipeline.geometry.primitives.solid import Chart, Footing, Hit, Ray, Require, Solid, largest, size
+from vsl.builtins.elementary import atan2
+from vsl.lanes import Vec, cross, dot, length, length_squared, select, sqrt
+
+
+class Sphere(Solid):
+    radius = size(0)
+
+    @staticmethod
+    def bounds(origins: np.ndarray, axes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return origins - sizes[:, :1], origins + sizes[:, :1]
+
+    def intersect(self, ray: Ray, require: Require) -> Hit:
+        direction, to_center = ray.direction, self.origin - ray.origin
+        along = dot(to_center, direction)
+        # Measured from the closest point, which keeps precision for small, far spheres.
+        room = (self.radius**2).rounded() - length_squared(to_center - along * direction)
+        require(room > 0)
+        half_chord = sqrt(room)
+        near, far = along - half_chord, along + half_chord
+        return Hit((room > 0) & (far > 0), select(near > 0, near, far))
+
+    def footing(self, point: Vec) -> Footing:
+        offset = point - self.origin
+        reach = length(offset)
+        return Footing(offset * (1 / reach), reach - self.radius, largest(self.origin) + self.radius)
+
+    def chart(self, point: Vec) -> Chart:
+        offset = point - self.origin
+        u, tangent = self.turn(offset)
+        east = cross(self.axis, offset)
+        from_axis = length(east)
+        v = atan2(dot(offset, self.axis), from_axis) * (1 / math.pi) + 0.5
+        east = select(from_axis > 0, east / from_axis, self.side)
+        return Chart(Vec(u, v), tangent, cross(offset, east) * math.pi)

@@ -1,0 +1,118 @@
+"""Watertight triangles, after Woop, Benthin and Wald.
+
+Vertices are sheared into a plane across the ray. Each lands in the same place for every triangle that
+shares it, and each edge is judged by the same two products from both sides, so no ray passes between.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pipeline.geometry.primitives.plane import meet_plane
+from pipeline.geometry.primitives.solid import Footing, Hit, Ray, Require, Values, vector
+from vsl.lanes import Array, Bool, Float, Int, Vec, cross, dot, maximum, minimum, normalize, select
+
+
+class Shear(NamedTuple):
+    """`axis` is the ray's longest. Along it, the next two axes change by `slopes` from `intercepts`."""
+
+    axis: Int
+    slopes: Vec
+    intercepts: Vec
+
+    @classmethod
+    def of(cls, ray: Ray) -> "Shear":
+        x, y, z = abs(ray.direction)
+        is_z, is_y = z > maximum(x, y, no_nan=True), y > x
+
+        def longest_first(v: Vec) -> Vec:
+            return select(is_z, Vec(v.z, v.x, v.y), select(is_y, Vec(v.y, v.z, v.x), v))
+
+        origin, direction = longest_first(ray.origin), longest_first(ray.direction)
+        slopes = (Vec(direction.y, direction.z) * (1 / direction.x)).map(Float.rounded)
+        axis = select(is_z, 2, is_y.as_int() & 1)
+        return cls(axis, slopes, Vec(origin.y, origin.z) - slopes * origin.x)
+
+
+class Triangle:
+    """Its values are three corners, then its unit normal, which is NaN if it has no area."""
+
+    def __init__(self, values: Values) -> None:
+        self.values = values
+
+    @property
+    def corners(self) -> list[Vec]:
+        return [vector(self.values, first) for first in (0, 3, 6)]
+
+    @property
+    def normal(self) -> Vec:
+        return vector(self.values, 9)
+
+    def measure_normal(self) -> Vec:
+        a, b, c = self.corners
+        u, v = b - a, c - a
+        area = Vec(*(_difference_of_products(u[i - 2], v[i - 1], u[i - 1], v[i - 2]) for i in range(3)))
+        return normalize(area / maximum(*abs(area)))
+
+    def intersect(self, ray: Ray, shear: Shear, require: Require) -> Hit:
+        """The shear's axis must be uniform."""
+        rows: Array[Any] = self.values  # type: ignore[assignment]
+        z, x, y = (
+            rows.starting_at((Int(order) >> 2 * shear.axis) & 3) for order in (0b100100, 0b001001, 0b010010)
+        )
+        a, b, c = (Vec(x[n], y[n]) - shear.slopes * z[n] - shear.intercepts for n in (0, 3, 6))
+        sides = [(p.x * q.y).rounded() - (p.y * q.x).rounded() for p, q in ((a, b), (b, c), (c, a))]
+        # All three are 0 for a ray in the triangle's plane, which misses it.
+        inside = (minimum(*sides, no_nan=True) >= 0) ^ (maximum(*sides, no_nan=True) <= 0)
+        require(inside)
+        ahead, distance = meet_plane(vector(rows, 0), self.normal, ray)
+        return Hit(inside & ahead, distance)
+
+    def footing(self, point: Vec) -> Footing:
+        normal, corners = self.normal, self.corners
+        reach = maximum(*map(abs, corners), no_nan=True)
+        return Footing(normal, dot(normal, point - corners[0]), dot(abs(normal), reach))
+
+    def weights(self, point: Vec) -> tuple[Float, Float, Float]:
+        """The share of each corner in a point."""
+        (a, b, c), normal = self.corners, self.normal
+        towards_b, towards_c = cross(c - a, normal), cross(normal, b - a)
+        scale = 1 / dot(b - a, towards_b)
+        of_b, of_c = dot(point - a, towards_b) * scale, dot(point - a, towards_c) * scale
+        return 1 - of_b - of_c, of_b, of_c
+
+    def tangents(self, uvs: Sequence[Vec]) -> tuple[Vec, Vec]:
+        """How the position changes with u and v. Two edges stand in where the uvs have no area."""
+        a, b, c = self.corners
+        to_b, to_c = uvs[1] - uvs[0], uvs[2] - uvs[0]
+        area = (to_b.x * to_c.y).rounded() - (to_b.y * to_c.x).rounded()
+        is_mapped, scale = abs(area) > 1e-20, 1 / area
+        return (
+            select(is_mapped, ((b - a) * to_c.y - (c - a) * to_b.y) * scale, b - a),
+            select(is_mapped, ((c - a) * to_b.x - (b - a) * to_c.x) * scale, c - a),
+        )
+
+    def bulge(self, point: Vec, normals: Sequence[Vec], weights: Sequence[Float], outside: Bool) -> Vec:
+        """From a point up to the corners' tangent planes, where they pass above it (Hanika's method)."""
+        up = select(outside, self.normal, -self.normal)
+        lifts = []
+        for corner, normal in zip(self.corners, normals, strict=True):
+            lift = normal * dot(corner - point, normal)
+            lifts.append(select(dot(lift, up) > 0, lift, 0.0))
+        return blend(lifts, weights)
+
+
+def blend(values: Sequence[Vec], weights: Sequence[Float]) -> Vec:
+    return values[0] * weights[0] + values[1] * weights[1] + values[2] * weights[2]
+
+
+def _difference_of_products(a: Float, b: Float, c: Float, d: Float) -> Float:
+    """a * b - c * d with little cancellation, which slivers need."""
+    (a_high, a_low), (b_high, b_low), (c_high, c_low), (d_high, d_low) = map(_halves, (a, b, c, d))
+    middle = (a_high * b_low - c_high * d_low) + (a_low * b_high - c_low * d_high)
+    return (a_high * b_high - c_high * d_high) + middle + (a_low * b_low - c_low * d_low)
+
+
+def _halves(number: Float) -> tuple[Float, Float]:
+    """Two numbers of twelve bits, whose products are exact."""
+    high = (number.as_int() & -4096).as_float()
+    return high, number - high

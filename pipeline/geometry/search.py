@@ -1,0 +1,76 @@
+"""What a search is for, and how it notes what rays meet. Both ways of walking a tree share this.
+
+Of hits at one distance the lowest primitive wins, so a result does not depend on the order of the tests.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from pipeline.geometry.layout import Features, Scenery
+from pipeline.geometry.packets import Rays
+from pipeline.geometry.primitives.solid import Hit
+from pipeline.shapes.pieces import Kind
+from vsl.lanes import WIDTH, Bool, Int, Variable, length_squared, masked, region, select, when
+
+
+class Goal(Enum):
+    NEAREST = auto()
+    NEAREST_OF_OTHERS = auto()
+    # Any opaque thing. The rays are left as they were.
+    BLOCKER = auto()
+
+
+class Search(NamedTuple):
+    scenery: Scenery
+    rays: Rays
+    goal: Goal
+    features: Features
+
+    @property
+    def leaf_kinds(self) -> list[Kind]:
+        return [kind for kind in self.features.kinds if kind is not Kind.PLANE]
+
+
+class Tally:
+    """For a whole packet: the lanes that are still searching, and those that crossed something clear."""
+
+    def __init__(self, search: Search, mask: Bool) -> None:
+        self._search = search
+        self.live, self.crossed = Variable(mask), Variable(Bool(False), WIDTH)
+
+    def note(self, hit: Hit, primitive: Int, opaque: Int) -> None:
+        """`opaque` is -1 or 0."""
+        rays = self._search.rays
+        if self._search.goal is Goal.BLOCKER:
+            self.cross(hit.found & (hit.distance < rays.distance), opaque)
+            return
+        with masked(self.live.value & is_nearer(rays, hit, primitive)):
+            rays.distance, rays.primitive = hit.distance, primitive
+
+    def cross(self, met: Bool, opaque: Int) -> None:
+        met &= self.live.value
+        self.crossed.value |= met
+        self.live.value &= ~select(opaque != 0, met, False)
+
+
+def is_nearer(rays: Rays, hit: Hit, primitive: Int) -> Bool:
+    best = rays.distance
+    return hit.found & ((hit.distance < best) | ((hit.distance == best) & (primitive < rays.primitive)))
+
+
+def each_case(kind: Int, kinds: Iterable[Kind]) -> Iterator[Kind]:
+    """A switch on a uniform kind, which must be one of those given."""
+    *others, last = kinds
+    with region(1) as switch:
+        for case in others:
+            with when(kind == case):
+                yield case
+                switch.leave()
+        yield last
+
+
+def is_sound(rays: Rays) -> Bool:
+    """Whether each ray can be traced. One that cannot meets nothing."""
+    is_unit = abs(length_squared(rays.direction) - 1) < 0.5
+    return is_unit & (length_squared(rays.origin) < 1e37) & (rays.distance > 0)

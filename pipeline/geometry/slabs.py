@@ -1,0 +1,54 @@
+"""The test of a ray, or of a beam, against the four boxes of a node."""
+
+from typing import NamedTuple
+
+from pipeline.geometry.layout import Node
+from vsl.lanes import Bool, Float, Float4, Int, Vec, maximum, minimum
+
+_ROW = 16
+
+
+def axes_of(vec: Vec) -> Float:
+    """A uniform vector as lanes 0 to 2 of four."""
+    return Float.from_lanes([*vec, 0.0])
+
+
+def _spread(axes: Float) -> Vec:
+    return Vec(*(axes.shuffle([axis] * 4) for axis in range(3)))
+
+
+class Slabs(NamedTuple):
+    """On each axis, the distance to a plane is its coordinate times a scale, plus a shift."""
+
+    # Where in a node the planes are that are met first, and last.
+    near_rows: tuple[Int, ...]
+    far_rows: tuple[Int, ...]
+    near_scale: Vec
+    near_shift: Vec
+    far_scale: Vec
+    far_shift: Vec
+
+    @classmethod
+    def of(cls, backward: Bool, front: Float, front_scale: Float, back: Float, back_scale: Float) -> "Slabs":
+        """From the axes of where the front and the back start, and of 1 over their velocities."""
+        rows = (backward.as_int() & _ROW) + Int.from_lanes([0, 2 * _ROW, 4 * _ROW, 0])
+        near_rows = tuple(rows.lane(axis) for axis in range(3))
+        return cls(
+            near_rows,
+            tuple(row ^ _ROW for row in near_rows),
+            _spread(front_scale),
+            _spread(-front * front_scale),
+            _spread(back_scale),
+            _spread(-back * back_scale),
+        )
+
+    def enter(self, node: Node, limit: Float) -> tuple[Bool, Float]:
+        """Which boxes are entered before `limit`, and how soon."""
+        near, far = (
+            Vec(*(node.pointer.offset(row).load(Float4) for row in rows))
+            for rows in (self.near_rows, self.far_rows)
+        )
+        near, far = near * self.near_scale + self.near_shift, far * self.far_scale + self.far_shift
+        entry = maximum(maximum(near.x, near.y, no_nan=True), maximum(near.z, 0.0, no_nan=True), no_nan=True)
+        way_out = minimum(minimum(far.x, far.y, no_nan=True), minimum(far.z, limit, no_nan=True), no_nan=True)
+        return entry <= way_out, entry

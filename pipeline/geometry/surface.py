@@ -1,0 +1,117 @@
+"""Turning hits into points on surfaces."""
+
+from pipeline.geometry.contact import Contact, label, vertex_field
+from pipeline.geometry.details import add_details
+from pipeline.geometry.gathering import Gathered
+from pipeline.geometry.layout import KIND_BITS, Features, Scenery
+from pipeline.geometry.packets import EVERY_DETAIL, Rays, SurfacePoint
+from pipeline.geometry.primitives import SOLIDS
+from pipeline.geometry.primitives.field import Field, Function
+from pipeline.geometry.primitives.solid import Footing, largest
+from pipeline.geometry.primitives.triangle import Triangle, blend
+from pipeline.shapes.pieces import Kind
+from vsl.lanes import (
+    WIDTH,
+    Bool16,
+    Float,
+    Int,
+    Variable,
+    Vec,
+    active,
+    dot,
+    each_distinct,
+    length,
+    length_squared,
+    routine,
+    select,
+    sqrt,
+    when,
+)
+
+# The gap, as a share of the numbers that place the surface: about eight units in their last place.
+_GAP = 2.0**-20
+# Keeps the gap above 0 where those numbers are all 0.
+_SHARE_OF_DISTANCE = 2.0**-10
+# A ray that meets the very corner of a room must end inside it, so rays stop this share short.
+_SHORTFALL = 2.0**-21
+
+
+def _flipped(vec: Vec, flip: Bool16) -> Vec:
+    sign = flip.as_int() & -(2**31)
+    return vec.map(lambda part: (part.as_int() ^ sign).as_float())
+
+
+class _Footings:
+    """Each lane's Footing, and its smooth normal: not of unit length, and 0 where it has none."""
+
+    def __init__(self) -> None:
+        self.normal, self.smooth = (Variable(Vec.filled(0), WIDTH) for _ in range(2))
+        self.height, self.magnitude = (Variable(Float(0), WIDTH) for _ in range(2))
+
+    def keep(self, footing: Footing) -> None:
+        self.normal.value, self.height.value, self.magnitude.value = footing
+
+
+def _find_footings(scenery: Scenery, rays: Rays, contact: Contact, smooth: bool) -> _Footings:
+    footings = _Footings()
+    values: Gathered
+    for kind, values in contact.each_kind():
+        if kind is Kind.TRIANGLE:
+            triangle = Triangle(values)
+            footings.keep(triangle.footing(contact.point))
+            if smooth:
+                normals = [vertex_field(vertex, "normal") for vertex in contact.vertices()]
+                footings.smooth.value = blend(normals, triangle.weights(contact.point))
+        elif kind is Kind.FIELD:
+            for number in each_distinct(contact.tag >> KIND_BITS):
+                function = Function(scenery.fields[number], rays.context)
+                footings.keep(Field(values).footing_on(function, contact.point))
+        else:
+            footings.keep(SOLIDS[kind](values).footing(contact.point))
+    return footings
+
+
+@routine
+def describe(
+    scenery: Scenery,
+    rays: Rays,
+    surface: SurfacePoint,
+    mask: Bool16,
+    wanted: Int,
+    *,
+    features: Features,
+    details: int = EVERY_DETAIL,
+) -> None:
+    """Fills in the lanes that hit. `details` holds every flag that `wanted` may; fewer compile sooner."""
+    if not features.kinds:
+        return
+    with when(mask & (rays.primitive >= 0)):
+        origin = rays.origin
+        point = origin + rays.direction * (rays.distance - _SHORTFALL * (rays.distance + largest(origin)))
+        contact = Contact(scenery, rays, point, features)
+        surface.object_id, surface.binding = label(contact.met, "object_id"), label(contact.met, "binding")
+        footings = _find_footings(scenery, rays, contact, features.smooth)
+        for frame in contact.instances():
+            normal, slanted = footings.normal.value, frame.normal_out(footings.normal.value)
+            shrink = 1 / length(slanted)
+            magnitude = footings.magnitude.value + dot(abs(normal), frame.magnitudes_in(point))
+            footings.keep(Footing(slanted * shrink, footings.height.value * shrink, magnitude * shrink))
+            if features.smooth:
+                footings.smooth.value = frame.normal_out(footings.smooth.value) * shrink
+        outward = footings.normal.value
+        surface.position = position = point - outward * footings.height.value
+        surface.gap = _GAP * (
+            footings.magnitude.value + largest(position) + _SHARE_OF_DISTANCE * rays.distance
+        )
+        surface.entering = entering = dot(outward, rays.direction) < 0
+        surface.geometric_normal = normal = _flipped(outward, ~entering)
+        if features.smooth:
+            smooth = footings.smooth.value
+            squared = length_squared(smooth)
+            normal = select(
+                squared > 1e-20, _flipped(smooth, dot(smooth, normal) < 0) * (1 / sqrt(squared)), normal
+            )
+        surface.normal = normal
+        if details:
+            with when(wanted != 0):
+                add_details(scenery, rays, surface, active(), wanted, features=features, details=details)
