@@ -41,6 +41,7 @@ _SHORTEST_STEP = 2e-4
 _STEPS_TO_DOUBLE = 96
 _REFINEMENTS = 3
 _GRADIENT_STEP = 4e-4
+_LARGEST_CORRECTION = 0.02
 # Stands for the rounding inside the function, in units of a coordinate's own.
 _ROUGHNESS = 16
 
@@ -126,9 +127,10 @@ class Field(Solid):
         gradient = rise.value / (4 * step)
         steepness = length(gradient)
         is_sound = (steepness > 0) & is_finite(steepness + value.value)
+        farthest = _LARGEST_CORRECTION * self.scale
         return Footing(
             select(is_sound, gradient / steepness, self.axis),
-            select(is_sound, clamp(value.value / steepness, -step, step), 0.0),
+            select(is_sound, clamp(value.value / steepness, -farthest, farthest), 0.0),
             _ROUGHNESS * self.scale + largest(point),
         )
 

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from pipeline.geometry import build
+from pipeline.shapes import Sdf, Sphere
+from tests.geometry.brute_force import nearest
+from tests.geometry.tracing import bundles, cast, leave, unit
+from vsl.lanes import Bool16, Float16, Pointer, Vec, length, routine
+
+
+@routine
+def field(context: Pointer, x: Float16, y: Float16, z: Float16, mask: Bool16, *, name) -> Float16:
+    reach = length(Vec(x, y, z))
+    return {"ball": reach - 1, "pea": reach - 0.5, "nan": reach * np.nan, "zero": reach * 0}[name]
+
+
+def with_fields(shapes):
+    geometry = build(shapes)
+    geometry.set_fields([field.address(name=name) for name in geometry.fields])
+    return geometry
+
+
+@pytest.mark.parametrize("spread", [0.002, 0.3])
+@pytest.mark.parametrize("size", [1e-6, 1, 1e6])
+def test_fields_match_the_spheres_that_they_describe(size, spread):
+    rng = np.random.default_rng(0)
+    places = [
+        {"scale": tuple(rng.uniform(0.3, 0.6, 3) * size), "translate": tuple(rng.uniform(-1, 1, 3) * size)}
+        for _ in range(10)
+    ]
+    geometry = with_fields([Sdf(function=("ball", "pea")[n % 2], **place) for n, place in enumerate(places)])
+    origins, directions = bundles(rng, 100, size, spread)
+    spheres = [Sphere(radius=(1, 0.5)[n % 2], **place) for n, place in enumerate(places)]
+    distances, ids, normals = nearest(spheres, origins, directions)
+    hits, met = cast(geometry, origins, directions), ids > 0
+    assert hits.object_id.tolist() == ids.tolist()
+    np.testing.assert_allclose(hits.distance[met], distances[met], atol=1e-4 * size)
+    outward = hits.normal * np.where(hits.entering, 1, -1)[:, None]
+    np.testing.assert_allclose(outward[met], normals[met], atol=3e-3)
+    assert (cast(geometry, origins, directions, "occluded").blocked != 0).tolist() == met.tolist()
+
+
+def test_rays_leave_a_field_outwards_and_cross_its_inside():
+    rng = np.random.default_rng(1)
+    geometry, inward = with_fields([Sdf(function="ball")]), unit(rng.normal(size=(1000, 3)))
+    hits = cast(geometry, -1000 * inward, inward)
+    grazing = unit(unit(np.cross(hits.normal, rng.normal(size=inward.shape))) + 0.002 * hits.normal)
+    assert not leave(geometry, hits, grazing).hit.any()
+    exits = leave(geometry, hits, inward, side=-1)
+    np.testing.assert_allclose(exits.distance, 2, atol=1e-4)
+    assert not exits.entering.any()
+
+
+@pytest.mark.parametrize("name", ["nan", "zero"])
+def test_a_function_that_makes_no_sense_is_missed(name):
+    assert not cast(with_fields([Sdf(function=name)]), (0, 0, 5), (0, 0, -1)).hit.any()

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from pipeline.geometry import build, closest, occluded
+from pipeline.shapes import Box, Cone, Cylinder, Disc, Mesh, Plane, Rectangle, Sphere
+from tests.geometry.brute_force import nearest
+from tests.geometry.tracing import bundles, cast, globe, unit
+from vsl.lanes import Target, compiling_for
+
+TIGHT, LOOSE = 0.002, 0.3
+
+
+def jumble(rng, size=1.0):
+    """Every shape but the distance field, some stretched or mirrored, half of them clear."""
+    vertices, faces = globe(3)
+
+    def vector():
+        return tuple(rng.uniform(-0.3, 0.3, 3))
+
+    def radius():
+        return rng.uniform(0.05, 0.2)
+
+    shapes = [Plane(point=(0, -8, 0), normal=(0.1, 1, 0))]
+    for _ in range(8):
+        shapes += [
+            Sphere(center=vector(), radius=radius()),
+            Disc(center=vector(), normal=vector(), radius=radius()),
+            Rectangle(corner=vector(), u=vector(), v=vector()),
+            Box(min=(-0.1, -0.2, 0), max=(radius(), radius(), radius())),
+            Cylinder(base=vector(), top=vector(), radius=radius(), capped=rng.random() < 0.5),
+            Cone(base=vector(), top=vector(), radius=radius(), top_radius=rng.choice([0, radius()])),
+            Mesh(vertices=vertices * radius(), faces=faces),
+        ]
+    return [
+        replace(
+            shape,
+            material=("solid", "clear")[number % 2],
+            scale=tuple(size * rng.choice([-1, 1], 3) * rng.uniform(0.5, 1.5, rng.choice([1, 3]))),
+            rotate=tuple(rng.uniform(-180, 180, 3)),
+            translate=tuple(size * rng.uniform(-1, 1, 3)),
+        )
+        for number, shape in enumerate(shapes)
+    ]
+
+
+@pytest.mark.parametrize("spread", [TIGHT, LOOSE])
+@pytest.mark.parametrize("decade", [-8, -4, 0, 4, 8])
+def test_nearest_hits_agree_with_brute_force(decade, spread):
+    rng, size = np.random.default_rng(decade + 8), 10.0**decade
+    shapes = jumble(rng, size)
+    origins, directions = bundles(rng, 125, size, spread)
+    hits = cast(build(shapes), origins, directions)
+    distances, ids, normals = nearest(shapes, origins, directions)
+    assert hits.object_id.tolist() == ids.tolist()
+    assert len(set(ids)) > 15
+    met = ids > 0
+    cosines = (normals * directions).sum(axis=1)[met]
+    # Across the surface, not along the ray, so that grazing rays are held to the same standard.
+    assert (abs((hits.distance[met] - distances[met]) * cosines) < 2e-6 * (distances[met] + 10 * size)).all()
+    assert (hits.entering[met] != 0).tolist() == (cosines < 0).tolist()
+    np.testing.assert_allclose(hits.normal[met], -np.sign(cosines)[:, None] * normals[met], atol=2e-3)
+
+
+@pytest.mark.parametrize("spread", [TIGHT, LOOSE])
+@pytest.mark.parametrize("hint", [-7, 0, 30, 2**31 - 1])
+def test_shadows_agree_with_brute_force_whatever_the_hint(hint, spread):
+    rng = np.random.default_rng(1)
+    shapes = jumble(rng)
+    geometry = build(shapes)
+    geometry.set_opaque([binding == "solid" for binding in geometry.bindings])
+    origins, directions = bundles(rng, 125, 1, spread)
+    farthest = rng.choice([2, 4, np.inf], 125).repeat(16)
+    shadows = cast(geometry, origins, directions, "occluded", farthest, hint=hint)
+    blocked, crossed = (nearest(shapes[first::2], origins, directions)[0] < farthest for first in (0, 1))
+    assert (shadows.blocked != 0).tolist() == blocked.tolist()
+    assert (shadows.crossed != 0).tolist() == (crossed & ~blocked).tolist()
+    assert (shadows.distance == farthest).all()
+
+
+def test_touching_passes_through_one_object():
+    rng = np.random.default_rng(2)
+    shapes = jumble(rng)
+    geometry, (origins, directions) = build(shapes), bundles(rng, 40, 1, LOOSE)
+    first = cast(geometry, origins, directions).object_id
+    behind = cast(geometry, origins, directions, "touching", ignored=first)
+    distances = np.array([nearest([shape], origins, directions)[0] for shape in shapes])
+    distances[first[first > 0] - 1, np.flatnonzero(first)] = np.inf
+    expected = np.where(np.isfinite(distances).any(axis=0), distances.argmin(axis=0) + 1, 0)
+    assert behind.object_id.tolist() == expected.tolist()
+
+
+def test_a_ray_meets_the_same_thing_in_any_packet_even_among_twins():
+    rng = np.random.default_rng(3)
+    geometry, (origins, directions) = build(jumble(rng) * 3), bundles(rng, 400, 1, TIGHT)
+    order = rng.permutation(len(origins))
+    together, apart = cast(geometry, origins, directions), cast(geometry, origins[order], directions[order])
+    for field in ("primitive", "distance", "position", "normal", "gap"):
+        assert (getattr(together, field)[order] == getattr(apart, field)).all()
+
+
+@pytest.mark.parametrize("spread", [TIGHT, LOOSE])
+def test_idle_lanes_are_left_alone_and_senseless_rays_miss(spread):
+    rng = np.random.default_rng(4)
+    geometry, (origins, directions) = build(jumble(rng)), bundles(rng, 100, 1, spread)
+    expected = cast(geometry, origins, directions, farthest=50)
+    role = rng.integers(0, 12, len(origins))
+    directions[role == 0], directions[role == 1], origins[role == 2] = np.nan, 0, np.inf
+    origins[role == 3], directions[role == 4] = np.nan, np.inf
+    mask = rng.random(len(origins)) < 0.7
+    hits = cast(geometry, origins, directions, farthest=50, mask=mask)
+    assert hits.object_id.tolist() == np.where(mask & (role > 4), expected.object_id, 0).tolist()
+    assert (hits.primitive[~mask] == 12345678).all()
+    assert (hits.distance[~hits.hit] == 50).all()
+    assert not hits.position[~hits.hit].any()
+    shadows = cast(geometry, origins, directions, "occluded", farthest=50, mask=mask)
+    assert (shadows.blocked != 0).tolist() == hits.hit.tolist()
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_packets_that_fan_out_around_an_axis(axis):
+    rng = np.random.default_rng(axis)
+    shapes, forward = jumble(rng), np.eye(3)[axis]
+    origins = (rng.uniform(-1, 1, (100, 3)) - 30 * forward).repeat(16, axis=0).astype(np.float32)
+    directions = unit(forward + rng.uniform(-0.008, 0.008, origins.shape)).astype(np.float32)
+    geometry, ids = build(shapes), nearest(shapes, origins, directions)[1]
+    assert cast(geometry, origins, directions).object_id.tolist() == ids.tolist()
+    assert (cast(geometry, origins, directions, "occluded").blocked != 0).tolist() == (ids > 0).tolist()
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v4"])
+def test_searches_compile_for_another_processor(cpu):
+    features = build([Sphere(), Box()]).features
+    with compiling_for(Target("x86_64-unknown-linux-gnu", cpu)):
+        assert all(query.code(features=features).object_file[18] == 62 for query in (closest, occluded))
