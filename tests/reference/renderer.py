@@ -123,6 +123,9 @@ class Reference:
         self._recurse(shape, channels, media, beyond)
 
         def trace(origin, direction, weight):
+            # Shaders work in single precision, which would put the hit to one side of its own surface.
+            if np.array_equal(origin, np.float32(channels["Surface:Position"])):
+                origin = channels["Surface:Position"]
             return self._cast(shape, channels, media, beyond, Kind.CUSTOM, origin, direction, weight)
 
         self._stage(Stage.SURFACE_FINISHING, shape, channels, trace=trace)

@@ -34,6 +34,7 @@ def _parallelogram(corner, u, v, origin, direction):
     return _flat(corner, np.cross(u, v), origin, direction, contains)
 
 
+@np.errstate(divide="ignore")
 def _box(shape, origin, direction):
     low, high = (np.array(shape["min"]) - origin) / direction, (np.array(shape["max"]) - origin) / direction
     near, far = np.minimum(low, high), np.maximum(low, high)
