@@ -96,6 +96,10 @@ _SURFACE_CHANNELS = _sample(
     ("Bitangent", "vec3", None, _NONE, "How far the surface moves for one unit of V."),
     ("VertexColor", "color", None, _NONE, "A mesh's own colour at the hit; 1 where it has none."),
     ("Footprint", "float", None, _NONE, "The width of one pixel's beam where it lands."),
+    ("dPdx", "vec3", None, _NONE, "The short axis of the ellipse that one sample covers on the surface."),
+    ("dPdy", "vec3", None, _NONE, "The long axis of that ellipse."),
+    ("dUVdx", "vec2", None, _NONE, "How UV changes over dPdx. It follows a shader's changes to UV."),
+    ("dUVdy", "vec2", None, _NONE, "How UV changes over dPdy."),
     ("Distance", "float", None, _NONE, "From the ray's origin to the hit; infinite on a miss."),
     ("Hit", "bool", None, _NONE, "Whether the ray hit anything."),
     ("Entering", "bool", None, _NONE, "Whether the ray met the outside of the object."),
@@ -160,6 +164,7 @@ _OTHER_CHANNELS = [
         "Image", _IMAGE,
         ("Pixel", "vec2", None, _NONE, "This pixel's column and row; 0,0 is top left."),
         ("Size", "vec2", None, _NONE, "The picture's width and height."),
+        ("Pass", "int", None, _NONE, "Counts from 0 in a material whose `passes` parameter repeats it."),
     ),
     *_sample(
         "Camera", _RAY,
@@ -184,6 +189,11 @@ _OTHER_CHANNELS = [
 # fmt: on
 
 USER_SAMPLES = ("Surface", "Ray", "Image")
+# The channels that filtered look-ups read on behalf of a channel.
+SLOPES = {
+    "Surface:Position": ("Surface:dPdx", "Surface:dPdy"),
+    "Surface:UV": ("Surface:dUVdx", "Surface:dUVdy"),
+}
 
 
 def with_views(channel: Channel) -> list[Channel]:

@@ -47,7 +47,7 @@ class Constant:
 
 @dataclass(eq=False)
 class Parameter:
-    """The default is a constant expression. A texture has none."""
+    """The default is a constant expression. A texture has none; one that `is_data` holds no colour."""
 
     span: Span
     name: str
@@ -55,6 +55,7 @@ class Parameter:
     default: Expression | None
     is_color: bool
     doc: str
+    is_data: bool = False
 
 
 @dataclass(eq=False)

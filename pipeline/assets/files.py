@@ -5,11 +5,21 @@ from importlib import import_module
 
 from pipeline.assets.model import Asset, Malformed
 from vsl.diagnostics import Span, error
-from vsl.inputs import note_read
+from vsl.inputs import note_read, stamp_of
 
 # Each module has `read(path, smooth)`.
 _READERS = {".obj": "obj", ".gltf": "gltf", ".glb": "gltf", ".ply": "ply", ".stl": "stl"}
 MESH_SUFFIXES = tuple(_READERS)
+
+_read_ahead: dict[object, Asset] = {}
+
+
+def read_ahead(path: str, smooth: bool | None) -> Asset:
+    """Loads a mesh, and hands it to the next `load_mesh` of that file too, if the file stays the same."""
+    asset = load_mesh(path, smooth)
+    _read_ahead.clear()
+    _read_ahead[os.path.abspath(path), stamp_of(path), smooth] = asset
+    return asset
 
 
 def load_mesh(
@@ -27,6 +37,8 @@ def load_mesh(
     note_read(path)
     if not os.path.isfile(path):
         raise error(f"cannot read '{path}': there is no such file", named_at)
+    if known := _read_ahead.pop((os.path.abspath(path), stamp_of(path), smooth), None):
+        return known
     try:
         asset: Asset = import_module(f"pipeline.assets.{_READERS[suffix]}").read(path, smooth)
     except Malformed as fault:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipeline.shapes.pieces import OwnMaterial
 from pipeline.shapes.polygon import MOST_POLYGON_POINTS, triangulate
 from pipeline.shapes.shape import LARGEST_COORDINATE
 
@@ -27,7 +28,7 @@ class Part(NamedTuple):
     normals: np.ndarray | None = None
     uvs: np.ndarray | None = None
     colors: np.ndarray | None = None
-    material: dict[str, Any] | None = None
+    material: OwnMaterial | None = None
 
     def attributes(self) -> dict[str, Any]:
         """The arrays that have a row for each vertex."""
@@ -128,13 +129,13 @@ def find_beside(path: str, name: str) -> str | None:
 
     That may have had backslashes, no letter case, or folders that did not travel with the model.
     """
-    home, name = os.path.dirname(path), name.replace("\\", "/")
+    home, name = os.path.dirname(os.path.abspath(path)), name.replace("\\", "/")
     if os.path.isfile(exact := os.path.join(home, name)):
         return exact
     for steps in (name.split("/"), name.split("/")[-1:]):
         found = home
         for step in steps:
-            entries = os.listdir(found or ".") if os.path.isdir(found or ".") else []
+            entries = os.listdir(found) if os.path.isdir(found) else []
             found = os.path.join(found, min((e for e in entries if e.lower() == step.lower()), default=step))
         if os.path.isfile(found):
             return found

@@ -11,7 +11,7 @@ LARGEST_MTL = 64_000_000
 
 _COLORS = {"kd": "color", "ke": "emission"}
 _NUMBERS = {"d": "opacity", "pr": "roughness", "pm": "metallic"}
-_MAPS = {"map_kd": "color_map", "norm": "normal_map", "map_kn": "normal_map"}
+_MAPS = {"map_kd": "color_map", "map_ke": "emission_map", "norm": "normal_map", "map_kn": "normal_map"}
 _MAP_OPTIONS = r"(?:-(?:imfchan|type)\s+\S+\s+|-[a-z]+\s+(?:(?:[-+.\d]\S*|on|off)\s+){1,3})*"
 
 Statements = dict[str, tuple[str, Span]]

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from pipeline.cli.main import WrongCall
-from pipeline.cli.options import load_scene
+from pipeline.cli.options import Loader, load_scene
 from pipeline.cli.progress import progress_bar
 from pipeline.images import check_output, write_text
+from pipeline.scene import load
 from vsl.diagnostics import Diagnostic, UserError
 from vsl.inputs import files_read
 
@@ -24,12 +25,12 @@ if TYPE_CHECKING:
 class Job:
     """One scene, loaded with the options of `add_render_options`."""
 
-    def __init__(self, arguments: Namespace) -> None:
+    def __init__(self, arguments: Namespace, loader: Loader = load) -> None:
         self._arguments = arguments
         self._outputs: list[str] = []
         self.seconds: dict[str, float] = {}
         with self.timed("load"):
-            self.scene = load_scene(arguments)
+            self.scene = load_scene(arguments, loader)
         if arguments.stats is not None:
             self.will_write(arguments.stats)
 

@@ -16,6 +16,11 @@ from vsl.diagnostics import Diagnostic, UserError, suggestion
 # status. Only the one that is called is imported.
 COMMANDS = {
     "render": "render a scene to an image",
+    "preview": "show a material on a test object",
+    "dump": "write any channels as a layered EXR, an NPZ or a contact sheet",
+    "trace": "tell the story of one pixel: its rays, their shaders and what each changed",
+    "graph": "draw a scene's shaders and the channels between them",
+    "check": "report every error and warning in scenes and shaders, without rendering",
 }
 
 FAULT_IN_FILES, WRONG_CALL, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 70, 130, 141

@@ -11,11 +11,15 @@ from pipeline.scene.overrides import SOURCE_NAME
 from vsl.diagnostics import Span, UserError
 
 _SETTINGS = ("size", "samples", "depth", "threshold")
+# From what the command line names, and KEY=VALUE settings.
+Loader = Callable[[str, list[str]], Scene]
 
 
-def add_render_options(parser: ArgumentParser) -> None:
+def add_render_options(
+    parser: ArgumentParser, subject: str = "SCENE", meaning: str = "a scene file, or a mesh file"
+) -> None:
     add = parser.add_argument
-    add("scene", metavar="SCENE", help="a scene file")
+    add("scene", metavar=subject, help=meaning)
     add("--size", metavar="WxH", type=_setting("size", _size, "a size such as 800x600"), help="in pixels")
     add("--samples", metavar="N", type=_setting("samples", int, "a whole number"), help="for each pixel")
     add("--depth", metavar="N", type=_setting("depth", int, "a whole number"), help="most rays along a path")
@@ -36,11 +40,13 @@ def add_render_options(parser: ArgumentParser) -> None:
     add("--stats", metavar="FILE.json", help="write the ray counts and times")
 
 
-def load_scene(arguments: Namespace) -> Scene:
+def load_scene(arguments: Namespace, loader: Loader = load) -> Scene:
     """The scene that the command line names, as its options change it."""
     given = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
     try:
-        return load(arguments.scene, [*arguments.set, *(f"render.{k}={value}" for k, value in given.items())])
+        return loader(
+            arguments.scene, [*arguments.set, *(f"render.{k}={value}" for k, value in given.items())]
+        )
     except UserError as fault:
         places = [diagnostic.where for diagnostic in fault.diagnostics]
         if all(isinstance(place, Span) and place.source.path == SOURCE_NAME for place in places):

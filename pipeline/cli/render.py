@@ -10,18 +10,25 @@ from pipeline.images import IMAGE_SUFFIXES, write_image
 
 
 def configure(parser: ArgumentParser) -> None:
+    add_output_option(parser)
+    add_render_options(parser)
+
+
+def add_output_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
         metavar="OUT",
         help=f"{', '.join(IMAGE_SUFFIXES)}; default: a PNG named after the scene, in the current folder",
     )
-    add_render_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    job = Job(arguments)
-    output = f"{Path(arguments.scene).stem}.png" if arguments.output is None else arguments.output
+    render_to_file(Job(arguments), arguments, Path(arguments.scene).stem)
+
+
+def render_to_file(job: Job, arguments: Namespace, title: str) -> None:
+    output = f"{title}.png" if arguments.output is None else arguments.output
     job.will_write(output, IMAGE_SUFFIXES)
     result = job.render()
     with job.timed("write"):

@@ -5,12 +5,15 @@ from pipeline.scene.lights import AreaLight
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.state import SLOTS, Need
 from pipeline.shading.program import Program
+from vsl.channels import SLOPES
 from vsl.types import Stage
 
 _DETAILS = {
     "Surface:UV": packets.UV,
     "Surface:Tangent": packets.TANGENTS,
     "Surface:Bitangent": packets.TANGENTS,
+    "Surface:dUVdx": packets.TANGENTS,
+    "Surface:dUVdy": packets.TANGENTS,
     "Surface:LocalPosition": packets.LOCAL_POSITION,
     "Surface:VertexColor": packets.VERTEX_COLOR,
 }
@@ -35,11 +38,13 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
     has_own_camera = scene.camera.material is not None
     lens = "Camera:Lens" in program.live and (has_own_camera or scene.camera.aperture > 0)
     has_area_light = any(isinstance(light, AreaLight) for light in scene.lights)
+    slopes = any(name in program.live for names in SLOPES.values() for name in names)
     wanted = {
         Need.RANDOM: lens or has_area_light or "random" in program.builtins,
         Need.LENS: lens,
         Need.AREA_LIGHTS: has_area_light,
-        Need.FOOTPRINT: "Surface:Footprint" in program.live,
+        Need.FOOTPRINT: slopes or "Surface:Footprint" in program.live,
+        Need.SLOPES: slopes,
         Need.AMBIENT: any(settings.ambient),
         Need.LOCAL: "Surface:Local" in writes,
         Need.TRANSLUCENCY: "Surface:Translucent" in writes,

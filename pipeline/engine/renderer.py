@@ -22,7 +22,9 @@ from pipeline.scheduler.film import Exposure, expose_tiles
 from pipeline.scheduler.geometry import routine_addresses
 from pipeline.scheduler.queries import find_transparent
 from pipeline.scheduler.state import Counter, Mode
+from pipeline.textures.install import install_images
 from vsl.lanes import WIDTH, address, aligned_zeros
+from vsl.types import Stage
 
 # Rounds of samples over a tile between two returns to Python.
 _BATCH = 32
@@ -65,6 +67,7 @@ class Renderer:
         self.outputs = Outputs(self.recording, self.shading.declarations)
         events = self.recording.listener is not None
         self.program = self.shading.program(self.outputs.shader_channels, self.geometry.fields, events)
+        self.outputs.feed_passes(self.program.read_in(Stage.IMAGE_PROCESSING))
         self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events)
         self.world = self._fill_world()
         self._expose_tiles = expose_tiles.native(mode=self.mode)
@@ -83,7 +86,8 @@ class Renderer:
             row_moves(self.program, self.shading.declarations.channels, self.outputs, self.mode.events)
         )
         world.set_scene(self.scene, self.shading, geometry.bounds)
-        world.set_recording(self.recording)
+        install_images(world, self.scene, self.shading.textures)
+        world.set_recording(self.recording, self.outputs)
         world.update(
             needs=needs,
             described=details,

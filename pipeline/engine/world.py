@@ -8,18 +8,20 @@ import numpy as np
 
 from pipeline.engine.lights import light_records
 from pipeline.engine.moves import Moves
+from pipeline.engine.outputs import Outputs
 from pipeline.engine.recording import Recording
 from pipeline.engine.shading import Shading
 from pipeline.scene.schema import Scene
 from pipeline.scene.settings import MOST_DEPTH
 from pipeline.scheduler import recursion
 from pipeline.scheduler.recording import AFTER_ALL, LISTENER
-from pipeline.scheduler.state import SLOTS, VARIES, Mode, World
+from pipeline.scheduler.state import VARIES, Mode, World
 from pipeline.shading.program import Program
 from vsl.lanes import address
 from vsl.types import Stage
 
 _NO_KIND = _NO_KERNEL = -1
+_LEAST_BEAM_SHARE = 0.25
 
 
 class WorldRecord:
@@ -68,9 +70,11 @@ class WorldRecord:
         for name, moves in lists.items():
             self.fields[name] = (self.keep(np.array(moves, np.int32)), len(moves))
 
-    def set_recording(self, recording: Recording) -> None:
+    def set_recording(self, recording: Recording, outputs: Outputs) -> None:
         self.update(
-            capture_slot=AFTER_ALL if recording.after is None else SLOTS[recording.after],
+            capture_slots=self.keep(np.array(outputs.capture_slots, np.int32)),
+            capturing_slots=sum({1 << slot - AFTER_ALL for slot in outputs.capture_slots}),
+            first_ray_slot=outputs.first_ray_slot,
             capture_path=self.keep(np.array([*recording.path, _NO_KIND], np.int32)),
             capture_path_length=len(recording.path),
         )
@@ -87,7 +91,7 @@ class WorldRecord:
             "forward": forward,
             "right": right,
             "up": up,
-            "pitch": camera.pitch(settings.size[1]),
+            "pitch": camera.pitch(settings.size),
             "near": camera.near,
             "aperture": camera.aperture,
             "focus": camera.focus_distance(),
@@ -107,6 +111,7 @@ class WorldRecord:
             refraction_depth=MOST_DEPTH if settings.refraction_depth is None else settings.refraction_depth,
             threshold=settings.threshold,
             seed=settings.seed,
+            beam_share=max(settings.samples**-0.5, _LEAST_BEAM_SHARE),
             # Planes have no bounds; the camera's own scale stands in for them.
             reach=max(4 * math.hypot(*to_corners), 100 * math.dist(camera.position, camera.look_at)),
         )

@@ -24,7 +24,7 @@ _TINY_MESH = 12
 _FEW_TRIANGLES = 20_000
 _PLAIN_VERTEX = np.array([[0, 0, 0, 0, 0, 1, 1, 1]], np.float32)
 
-Binding = str | tuple[str, ...] | dict[str, Any] | None
+Binding = str | tuple[Any, ...] | dict[str, Any] | None
 
 
 class Flattened(NamedTuple):
@@ -103,9 +103,10 @@ class _Flattener:
             int,
         )
 
-    def _bind(self, material: Binding | list[str], owner: int) -> int:
+    def _bind(self, material: Binding | list[Any], owner: int) -> int:
         binding = tuple(material) if isinstance(material, list) else material
-        key = id(binding) if isinstance(binding, dict) else binding
+        layers = binding if isinstance(binding, tuple) else (binding,)
+        key = tuple(id(layer) if isinstance(layer, dict) else layer for layer in layers)
         number = self._binding_numbers.setdefault(key, len(self._bindings))
         if number == len(self._bindings):
             self._bindings.append(binding)
@@ -113,7 +114,7 @@ class _Flattener:
         self._binding_objects[number] = min(self._binding_objects[number], owner)
         return number
 
-    def _label(self, owners: np.ndarray, labels: Labels | None, fallback: Binding = None) -> np.ndarray:
+    def _label(self, owners: np.ndarray, labels: Labels | None, fallback: Any = None) -> np.ndarray:
         """Rows of object id, binding and owner: one for each label, or else for each owner."""
         ids, bindings = self._first_ids[owners], self._named[owners]
         if labels is not None:

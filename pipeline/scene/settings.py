@@ -57,6 +57,8 @@ class Camera(Table, kw_only=True):
     up: Vec3 = (0.0, 1.0, 0.0)
     fov: Annotated[float, Meta(gt=0, lt=180)] = 40.0
     fov_span: Literal["edges", "centers"] = "edges"
+    # A picture whose width over height is less shows more above and below, so that the sides stay in view.
+    least_aspect: NonNegative = 0.0
     near: NonNegative = 0.0
     aperture: NonNegative = 0.0
     focus: Positive | None = None
@@ -78,10 +80,11 @@ class Camera(Table, kw_only=True):
             right = across - np.dot(across, forward) * np.array(forward)
         return forward, unit(right), unit(np.cross(right, forward))
 
-    def pitch(self, height: int) -> float:
-        """A pixel's width at distance 1, in a picture of `height` rows."""
+    def pitch(self, size: tuple[int, int]) -> float:
+        """A pixel's width at distance 1."""
+        width, height = size
         rows = height if self.fov_span == "edges" else max(height - 1, 1)
-        return 2 * math.tan(math.radians(self.fov) / 2) / rows
+        return 2 * math.tan(math.radians(self.fov) / 2) * max(1 / rows, self.least_aspect / width)
 
     def focus_distance(self) -> float:
         return self.focus or math.dist(self.position, self.look_at)

@@ -4,6 +4,7 @@ from enum import IntEnum, IntFlag, auto
 from typing import Annotated, Any, NamedTuple
 
 from pipeline.geometry.packets import Rays, SurfacePoint
+from pipeline.textures.records import Texture
 from vsl.channels import CHANNELS, Channel
 from vsl.lanes import (
     WIDTH,
@@ -48,6 +49,7 @@ class Need(IntFlag):
     RANDOM = auto()
     LENS = auto()
     FOOTPRINT = auto()
+    SLOPES = auto()
     AMBIENT = auto()
     LOCAL = auto()
     TRANSLUCENCY = auto()
@@ -161,6 +163,13 @@ class World(Record):
     light_count: Int
     ambient: Vec
     background: Vec
+    # Null unless the environment is an image, which `background` then scales.
+    look_around: Pointer
+    panorama: Texture
+    panorama_turns: Float
+    textures: Array[Texture]
+    # The part of a pixel's width that one sample filters over.
+    beam_share: Float
     depth: Int
     reflection_depth: Int
     refraction_depth: Int
@@ -178,7 +187,10 @@ class World(Record):
     renewals: Annotated[RowMoves, Inline()]
     showings: Annotated[RowMoves, Inline()]
 
-    capture_slot: Int
+    # After which slot each of `captures` is made; and a bit for each slot, from AFTER_ALL, that has any.
+    capture_slots: Array[Int]
+    capturing_slots: Int
+    first_ray_slot: Int
     capture_path: Array[Int]
     capture_path_length: Int
     captures: Annotated[RowMoves, Inline()]
@@ -262,6 +274,8 @@ class Thread(Record):
     lens: Pair16
     sample: Int16
     printed: Pointer
+    # The images of an image pass.
+    sheet: Pointer
     # What one sample cost, kept only while capturing.
     deepest: Int16
     rays_cast: Int16

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from pipeline.scheduler.beams import measure_beam
 from pipeline.scheduler.contact import resolve_contact
 from pipeline.scheduler.faults import may_cast
 from pipeline.scheduler.geometry import closest, describe
@@ -94,6 +95,8 @@ def _meet_next(thread: Thread, frame: Frame, mode: Mode, passed: Float | None) -
             reset_surface(world, frame)
             with when(world.wants(Need.FOOTPRINT)):
                 frame["Surface:Footprint"] = world.view.pitch * (frame.travelled + frame["Surface:Distance"])
+                with when(world.wants(Need.SLOPES)):
+                    measure_beam(world, frame, active())
         _take_properties(thread, frame, mode)
     return hit
 

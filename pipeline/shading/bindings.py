@@ -14,7 +14,7 @@ from vsl.types import Stage, Type
 
 KeyPath = tuple[str | int, ...]
 # A name, a list of names, an entry like those of [materials], or nothing.
-Reference = str | Sequence[str] | dict[str, Any] | None
+Reference = str | Sequence[str | dict[str, Any]] | dict[str, Any] | None
 MOST_LAYERS = 64
 
 
@@ -37,6 +37,7 @@ class Binding(NamedTuple):
 class TextureUse(NamedTuple):
     value: Any
     path: KeyPath
+    is_data: bool
 
 
 class _Entry(NamedTuple):
@@ -154,7 +155,7 @@ class Binder:
                 elif is_wire(parameter, value):
                     wires.append((key, wired_channel(parameter, value, self.declarations)))
                 elif parameter.type is Type.TEXTURE:
-                    self.textures.append(TextureUse(value, (*path, key)))
+                    self.textures.append(TextureUse(value, (*path, key), parameter.is_data))
                     packed = struct.pack("i", len(self.textures))
                 else:
                     packed = pack(parameter.type, value)

@@ -22,6 +22,7 @@ class ParameterInfo(NamedTuple):
     default: Any
     is_color: bool
     doc: str
+    is_data: bool
 
 
 class MaterialInfo(NamedTuple):
@@ -94,7 +95,7 @@ def _read(roots: tuple[Source, ...]) -> Declarations:
 
     def described(material: "tree.Material") -> MaterialInfo:
         parameters = {
-            name: ParameterInfo(p.type, p.default and constant_value(p.default), p.is_color, p.doc)
+            name: ParameterInfo(p.type, p.default and constant_value(p.default), p.is_color, p.doc, p.is_data)
             for name, p in material.parameters.items()
         }
         return MaterialInfo(material.span, material.doc, frozenset(material.shaders), parameters)

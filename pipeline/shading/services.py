@@ -7,6 +7,7 @@ from pipeline.scheduler import queries, sampling
 from pipeline.scheduler.recursion import cast_custom
 from pipeline.scheduler.spawning import starting_point
 from pipeline.scheduler.state import Frame, Thread
+from pipeline.textures.services import IMAGE_SERVICES, environment_color
 from vsl.channels import CHANNELS
 from vsl.lanes import Float, Vec, active, normalize
 from vsl.types import Stage
@@ -24,7 +25,7 @@ class Caller(Protocol):
 
 def _environment(caller: Caller, direction: Vec) -> Vec:
     if caller.stage is Stage.BACKGROUND:
-        return caller.thread.world.background
+        return environment_color(caller.thread.world, direction)
     return queries.look_at_sky(caller.thread, caller.frame, active(), direction)
 
 
@@ -35,6 +36,7 @@ def _probe(caller: Caller, origin: Vec, direction: Vec, most: Float) -> Float:
 
 
 SERVICES: dict[str, Callable[..., Any]] = {
+    **IMAGE_SERVICES,
     "default": lambda caller: caller.run_default(),
     "environment": _environment,
     "probe": _probe,

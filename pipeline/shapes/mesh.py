@@ -8,6 +8,7 @@ from pipeline.shapes.pieces import Copies, Piece, Triangles
 from pipeline.shapes.shape import Shape
 
 _COLUMNS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2}
+_VERTEX_COLORS = {"use": "Imported", "color": 1}
 
 
 class Mesh(Shape, kw_only=True):
@@ -68,6 +69,8 @@ class Mesh(Shape, kw_only=True):
             placements.setdefault(index, []).append(matrix)
         for index, matrices in placements.items():
             part = asset.parts[index]
+            if part.material is None and part.colors is not None:
+                part = part._replace(material=_VERTEX_COLORS)
             yield Triangles(*(getattr(part, key) for key in Triangles._fields)), np.array(matrices, float)
 
     @classmethod

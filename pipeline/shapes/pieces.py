@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+# What a mesh file says of a surface: an entry like those of a scene's [materials], or a list of them.
+OwnMaterial = dict[str, Any] | list[dict[str, Any]]
+
 
 class Kind(IntEnum):
     """The primitives that rays are tested against."""
@@ -52,7 +55,7 @@ class Triangles(NamedTuple):
     normals: np.ndarray | None = None
     uvs: np.ndarray | None = None
     colors: np.ndarray | None = None
-    material: dict[str, Any] | None = None
+    material: OwnMaterial | None = None
 
 
 class Copies(NamedTuple):

@@ -190,8 +190,8 @@ def test_camera_basis_is_orthonormal_and_right_handed(position):
 
 
 def test_pitch():
-    assert Camera(fov=90).pitch(100) == pytest.approx(0.02)
-    assert Camera(fov=90, fov_span="centers").pitch(101) == pytest.approx(0.02)
+    assert Camera(fov=90).pitch((7, 100)) == pytest.approx(0.02)
+    assert Camera(fov=90, fov_span="centers").pitch((7, 101)) == pytest.approx(0.02)
 
 
 def mutants(count):

@@ -5,7 +5,8 @@ from weakref import WeakKeyDictionary
 
 from vsl import tree
 from vsl.analysis.walk import Routine, walk
-from vsl.channels import Channel
+from vsl.builtins.table import FILTERED
+from vsl.channels import SLOPES, Channel
 
 
 class Uses(NamedTuple):
@@ -51,4 +52,6 @@ def _find(routine: Routine) -> Uses:
         parameters |= inner.parameters
         builtins |= inner.builtins
         prints |= inner.prints
+    if not builtins.isdisjoint(FILTERED):
+        reads |= {slope for name in reads for slope in SLOPES.get(name, ())}
     return Uses(frozenset(reads), frozenset(writes), frozenset(parameters), frozenset(builtins), prints)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from vsl import tree
 from vsl.back import operations
 from vsl.back.host import Host
+from vsl.back.slopes import Formula
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.lanes import WIDTH, Bool, Variable, masked, select, when
@@ -44,6 +45,8 @@ class Expressions:
                 return self.read(node.place)
             case tree.Convert():
                 return operations.convert(self.value(node.operand), node.type)
+            case Formula():
+                return node.apply(*[self.settled(part) for part in node.parts])
             case tree.Vector():
                 parts = [operations.components(self.value(part)) for part in node.parts]
                 return operations.assemble(sum(parts, ()))
@@ -66,7 +69,12 @@ class Expressions:
                 test = self.value(node.condition)
                 return select(test, self._where(test, node.then), self._where(~test, node.otherwise))
             case tree.Call():
-                return self._call(node.function, [self.settled(argument) for argument in node.arguments])
+                arguments = [self.settled(argument) for argument in node.arguments]
+                for local, given, value in zip(
+                    node.function.arguments, node.arguments, arguments, strict=True
+                ):
+                    self._host.computed(tree.Declare(given.span, local, given), value)
+                return self._call(node.function, arguments)
             case tree.BuiltinCall():
                 arguments = [self.settled(argument) for argument in node.arguments]
                 implementation = BUILTINS[node.name].implementation

@@ -8,6 +8,7 @@ from vsl import tree
 from vsl.back import operations
 from vsl.back.expressions import fold
 from vsl.back.host import Host, Value
+from vsl.back.slopes import carry_slopes
 from vsl.back.statements import Body
 from vsl.back.survey import Survey
 from vsl.lanes import WIDTH, Bool, Bool16, Signature, Variable, Vec, active, ir, masked
@@ -15,6 +16,7 @@ from vsl.types import Type
 
 
 def run_shader(shader: tree.Shader, host: Host) -> None:
+    shader = carry_slopes(shader)
     _Program(shader).body(host).run(shader.body, {}, Type.VOID)
 
 

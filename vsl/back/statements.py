@@ -13,6 +13,7 @@ from vsl.analysis.walk import walk
 from vsl.back import operations
 from vsl.back.expressions import Expressions
 from vsl.back.host import Host, Value
+from vsl.back.slopes import without_slopes
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.lanes import WIDTH, Scope, Variable, loop, masked, region, when
@@ -50,7 +51,7 @@ class Body:
             return None
         value = self._expressions.settled(node.value)
         if value is not None:
-            self._host.computed(node, value)
+            self._host.computed(node, without_slopes(node.value, value))
         if self._result:
             self._result.value = value
         return value
@@ -72,7 +73,7 @@ class Body:
                 case tree.Declare():
                     self._locals[node.local] = value = self._expressions.settled(node.value)
                     self._recent[node.local] = None
-                    self._host.computed(node, value)
+                    self._host.computed(node, without_slopes(node.value, value))
                 case tree.Assign():
                     self._assign(node)
                 case tree.Evaluate():
@@ -109,7 +110,7 @@ class Body:
 
     def _assign(self, node: tree.Assign) -> None:
         value = self._expressions.settled(node.value)
-        self._host.computed(node, value)
+        self._host.computed(node, without_slopes(node.value, value))
         if isinstance(node.part, tree.Expression):
             index = self._expressions.value(node.part)
             value = operations.with_component_at(self._expressions.read(node.place), index, value)

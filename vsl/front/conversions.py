@@ -7,7 +7,7 @@ from vsl.front.report import Report, a, listed, quoted
 from vsl.front.tokens import Token
 from vsl.types import Type
 
-TYPES = {type.value: type for type in Type} | {"color": Type.VEC3}
+TYPES = {type.value: type for type in Type} | {"color": Type.VEC3, "data_texture": Type.TEXTURE}
 VALUE_TYPES = ("bool", "int", "float", "vec2", "vec3", "color")
 VECTORS = (Type.VEC2, Type.VEC3)
 NUMBERS = (Type.INT, Type.FLOAT, *VECTORS)

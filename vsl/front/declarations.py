@@ -131,13 +131,14 @@ class Declarations:
 
     def _parameters(self, node: syntax.Parameters, material: tree.Material, environment: Environment) -> None:
         try:
-            type = named_type(node.type, self._report, "a parameter", "texture")
+            type = named_type(node.type, self._report, "a parameter", "texture", "data_texture")
         except Reported:
             environment.innermost.flawed.update(declarator.name.text for declarator in node.declarators)
             return
         for declarator in node.declarators:
             name = declarator.name
             parameter = tree.Parameter(name.span, name.text, type, None, node.type.text == "color", node.doc)
+            parameter.is_data = node.type.text == "data_texture"
             self._program.declare(environment.innermost, name, parameter)
             material.parameters.setdefault(name.text, parameter)
             if type is not Type.TEXTURE:

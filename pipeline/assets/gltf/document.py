@@ -108,6 +108,7 @@ class Material(Record):
     emissive_factor: Triple = (0, 0, 0)
     emissive_texture: TextureUse | None = None
     alpha_mode: str = "OPAQUE"
+    alpha_cutoff: float = 0.5
     extensions: MaterialExtensions = field(default_factory=MaterialExtensions)
 
 

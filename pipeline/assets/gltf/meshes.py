@@ -11,7 +11,7 @@ from pipeline.assets.gltf.document import Document, Material, Node, Primitive, T
 from pipeline.assets.gltf.storage import Storage, entry
 from pipeline.assets.model import Asset, Malformed, Part, checked
 from pipeline.assets.normals import shaded
-from pipeline.images import read_image
+from pipeline.shapes.pieces import OwnMaterial
 from pipeline.shapes.shape import LARGEST_COORDINATE
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -23,7 +23,7 @@ def read(path: str, smooth: bool | None) -> Asset:
     parts: list[Part] = []
 
     @cache
-    def material(index: int) -> dict[str, Any]:
+    def material(index: int) -> OwnMaterial:
         return _material(storage, entry(document.materials, index, "material"))
 
     @cache
@@ -93,7 +93,7 @@ def _part(storage: Storage, primitive: Primitive) -> Part | None:
     material = Material()
     if primitive.material is not None:
         material = entry(storage.document.materials, primitive.material, "material")
-    use = material.pbr_metallic_roughness.base_color_texture or material.normal_texture or TextureUse(index=0)
+    use = next(iter(_maps(material).values()), TextureUse(index=0))
     normals, colors = attribute("NORMAL", 3), attribute("COLOR_0", 3, 4)
     uvs = attribute(f"TEXCOORD_{use.tex_coord}", 2)
     part = checked(Part(vertices, _faces(corners, primitive.mode), normals, uvs, colors))
@@ -121,30 +121,33 @@ def _upright(uvs: np.ndarray, use: TextureUse) -> np.ndarray:
     return (moved * (1, -1) + (0, 1)).astype(np.float32)
 
 
-def _material(storage: Storage, material: Material) -> dict[str, Any]:
-    def mean(use: TextureUse | None, color: bool) -> np.ndarray:
-        """A map that has no parameter of its own still scales its factor, as a whole."""
-        if use is None:
-            return np.ones(3)
-        return read_image(storage.image(use), color=color).mean(axis=(0, 1), dtype=float)
-
+def _maps(material: Material) -> dict[str, TextureUse]:
     pbr = material.pbr_metallic_roughness
-    _, roughness, metallic = mean(pbr.metallic_roughness_texture, color=False).tolist()
+    maps = {
+        "color_map": pbr.base_color_texture,
+        "normal_map": material.normal_texture,
+        "metallic_roughness_map": pbr.metallic_roughness_texture,
+        "emission_map": material.emissive_texture,
+    }
+    return {name: use for name, use in maps.items() if use}
+
+
+def _material(storage: Storage, material: Material) -> OwnMaterial:
+    pbr = material.pbr_metallic_roughness
     values: dict[str, Any] = {
         "use": "Imported",
         "color": list(pbr.base_color_factor[:3]),
-        "metallic": pbr.metallic_factor * metallic,
-        "roughness": pbr.roughness_factor * roughness,
+        "metallic": pbr.metallic_factor,
+        "roughness": pbr.roughness_factor,
     }
-    if pbr.base_color_texture:
-        values["color_map"] = storage.image(pbr.base_color_texture)
-    if material.normal_texture:
-        values["normal_map"] = storage.image(material.normal_texture)
     if any(material.emissive_factor):
         strength = material.extensions.strength.emissive_strength
-        values["emission"] = (
-            strength * mean(material.emissive_texture, True) * material.emissive_factor
-        ).tolist()
-    if material.alpha_mode == "BLEND":
-        values["opacity"] = pbr.base_color_factor[3]
+        values["emission"] = [strength * part for part in material.emissive_factor]
+    values |= {name: storage.image(use) for name, use in _maps(material).items()}
+    opacity, cutoff = pbr.base_color_factor[3], material.alpha_cutoff if material.alpha_mode == "MASK" else 0
+    if material.alpha_mode == "BLEND" and "color_map" not in values:
+        values["opacity"] = opacity
+    elif material.alpha_mode == "BLEND" or cutoff > 0:
+        image = values.get("color_map")
+        return [values, {"use": "Cutout", "image": image, "opacity": opacity, "cutoff": cutoff}]
     return values

@@ -1,0 +1,58 @@
+"""`channelray preview`: a material on a test object."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+import materials
+from pipeline.cli.job import Job
+from pipeline.cli.main import WrongCall
+from pipeline.cli.options import add_render_options
+from pipeline.cli.render import add_output_option, render_to_file
+from pipeline.scene.files import overridden
+from pipeline.scene.origin import Origin
+from pipeline.scene.schema import Scene
+from pipeline.shading.declarations import LONGEST_SOURCE, MaterialInfo, declare
+from pipeline.staging.preview import ENTRY, preview_scene
+from vsl.diagnostics import Diagnostic, error, read_source, suggestion
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_output_option(parser)
+    add_render_options(parser, "MATERIAL", "a stock material, FILE.vsl, or FILE.vsl:NAME")
+    parser.epilog = "--set also takes the material's own parameters, as in --set ior=1.33."
+
+
+def run(arguments: Namespace) -> None:
+    file, name = _file_and_name(arguments.scene)
+    name, material = _find(file, name)
+    render_to_file(Job(arguments, partial(_scene, file, name, material)), arguments, name)
+
+
+def _file_and_name(text: str) -> tuple[str | None, str | None]:
+    if text.lower().endswith(".vsl"):
+        return text, None
+    file, _, name = text.rpartition(":")
+    return file or None, name
+
+
+def _find(file: str | None, name: str | None) -> tuple[str, MaterialInfo]:
+    sources = [read_source(file, LONGEST_SOURCE)] if file else []
+    known = declare(sources, [name] if name else []).materials
+    own = [each for each, material in known.items() if material.span.source in sources]
+    if name is None:
+        if len(own) != 1:
+            choice = f"name one, as in {file}:{own[0]}; it has {', '.join(own)}" if own else "it has none"
+            raise error(f"cannot tell which material to show: {choice}", file)
+        name = own[0]
+    if name not in known or name == materials.DEFAULTS_NAME:
+        hint = suggestion(name, [*own, *materials.stock_files()])
+        notes = () if file else ("one of your own is named as FILE.vsl:NAME",)
+        raise WrongCall(Diagnostic(f"there is no material '{name}'{hint}", file, notes))
+    return name, known[name]
+
+
+def _scene(file: str | None, name: str, material: MaterialInfo, _: str, settings: list[str]) -> Scene:
+    data = preview_scene(name, material) | {"include": [file] if file else []}
+    # A key without a dot is one of the material's parameters.
+    prefixed = [each if "." in each.partition("=")[0] else f"materials.{ENTRY}.{each}" for each in settings]
+    return overridden(data, Origin(), prefixed)

@@ -1,0 +1,1 @@
+"""Images that shaders look up: texture parameters and the environment."""

@@ -1,0 +1,26 @@
+"""How an image lies in memory."""
+
+from typing import Annotated
+
+from vsl.lanes import Array, Bool, Inline, Int, Pointer, Record
+
+# Enough to halve the longest row that an image may have down to one texel.
+MOST_LEVELS = 28
+
+
+class Texture(Record):
+    """Linear samples, as floats or as 16-bit fractions, bottom row first.
+
+    Each level is half the size of the last, rounded down, and has a border of one texel that repeats or
+    clamps it. So the four texels around any point are two pairs of neighbours in memory.
+    """
+
+    samples: Pointer
+    width: Int
+    height: Int
+    channels: Int
+    last_level: Int
+    is_float: Bool
+    clamps: Bool
+    # In samples.
+    starts: Annotated[Array[Int], Inline(MOST_LEVELS)]

@@ -1,0 +1,84 @@
+"""Bilinear taps. Places and weights are found for all lanes at once; then each lane blends whole texels."""
+
+from typing import Annotated
+
+from pipeline.textures.records import Texture
+from vsl.lanes import (
+    WIDTH,
+    Array,
+    Float,
+    Float4,
+    Float16,
+    FloatLike,
+    Inline,
+    Int,
+    Int16,
+    Record,
+    Vec,
+    Wide,
+    active,
+    clamp,
+    each_lane,
+    floor,
+    maximum,
+    select,
+    unmasked,
+    when,
+)
+
+_ALL_TOTALS = Annotated[Float, Wide(4 * WIDTH)]
+_LARGEST_SHORT = 65535
+
+
+class Taps(Record):
+    """A running sum of colour and alpha for each lane, and the tap that is being added to it."""
+
+    lower: Int16
+    upper: Int16
+    weights: Annotated[Array[Float16], Inline(4)]
+    totals: Annotated[Array[Float4], Inline(WIDTH)]
+
+    def clear(self) -> None:
+        self.address_of("totals").store(_ALL_TOTALS, 0.0)
+
+    def add(self, texture: Texture, level: Int, place: Vec, weight: FloatLike) -> None:
+        """`place` runs from 0 to 1. Whatever else it holds, NaN too, reads the edge."""
+        width, height = (maximum(side >> level, 1) for side in (texture.width, texture.height))
+        (column, across), (row, up) = _cell(place.x, width), _cell(place.y, height)
+        channels = texture.channels
+        lower = texture.starts[level] + (row * (width + 2) + column) * channels
+        with unmasked():
+            self.lower, self.upper = lower, lower + (width + 2) * channels
+            for corner, share in enumerate([(1 - across) * (1 - up), across * (1 - up), (1 - across) * up]):
+                self.weights[corner] = share * weight
+            self.weights[3] = across * up * weight
+        with when(texture.is_float):
+            self._blend(texture, is_float=True)
+        with when(~texture.is_float):
+            self._blend(texture, is_float=False)
+
+    def _blend(self, texture: Texture, is_float: bool) -> None:
+        samples, channels = texture.samples, texture.channels
+        for index in each_lane(active()):
+            tap, total = self.lane(index), self.totals[index]
+            for corner, at in enumerate([tap.lower, tap.lower + channels, tap.upper, tap.upper + channels]):
+                if is_float:
+                    texel = samples.offset(at, 4).load(Float4)
+                else:
+                    texel = samples.offset(at, 2).load_shorts(4).to_float()
+                total = texel * tap.weights[corner] + total
+            self.totals[index] = total
+
+    def result(self, texture: Texture) -> tuple[Vec, Float]:
+        totals = self.address_of("totals").load(_ALL_TOTALS)
+        scale = select(texture.is_float, 1.0, 1 / _LARGEST_SHORT)
+        *color, alpha = (totals.shuffle(range(channel, 4 * WIDTH, 4)) * scale for channel in range(4))
+        return Vec(*color), select(texture.channels == 4, alpha, 1.0)
+
+
+def _cell(place: Float, size: Int) -> tuple[Int, Float]:
+    """The texel before a place, counting the border, and how far the place is towards the next."""
+    exact = (clamp(place, 0.0, 1.0) * size.to_float() + 0.5).rounded()
+    whole = floor(exact)
+    # Past 2^23 texels, rounding could carry it beyond the border.
+    return clamp(whole.to_int(), 0, size), exact - whole
