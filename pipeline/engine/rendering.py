@@ -7,38 +7,63 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.engine.outputs import PICTURE
-from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
+from pipeline.engine.recording import Recording, names_in, path_named, stage_named
+from pipeline.engine.renderer import Exposed, Renderer
 from pipeline.scene.schema import Scene
+from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic
 
 
 class Result(NamedTuple):
-    """`image` is the finished picture. Arrays are linear, with the top row first."""
+    """`image` is the picture after the image passes; `channels` are from before, except those on Image.
+
+    Arrays are linear, with the top row first. `described` has the type and meaning of each channel asked for.
+    """
 
     image: np.ndarray
     channels: dict[str, np.ndarray]
     rays: dict[str, int]
     seconds: dict[str, float]
     warnings: list[Diagnostic]
+    described: dict[str, Channel]
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows this."""
+        from pipeline.images import encode_png
+
+        return encode_png(self.image)
 
 
 def render(
     scene: Scene,
     *,
-    channels: Iterable[str] = (),
+    channels: str | Iterable[str] = (),
+    after: str | None = None,
+    path: str | Iterable[str] = (),
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Result:
-    renderer = Renderer(scene, Recording(tuple(channels)), threads)
+    stage = None if after is None else stage_named(after)
+    renderer = Renderer(scene, Recording(tuple(names_in(channels)), stage, path_named(path)), threads)
     started = perf_counter()
-    exposed = renderer.expose(progress=progress)
-    seconds = renderer.seconds | {"render": perf_counter() - started}
+    return develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
+
+
+def develop(renderer: Renderer, exposed: Exposed, seconds: float) -> Result:
+    """Runs the image passes on what took `seconds` to expose, and explains any light that is not finite."""
+    started, image, bad_pixel = perf_counter(), exposed.picture, None
+    arrays = {name: array for name, array in exposed.channels.items() if not name.startswith("Image:")}
+    if renderer.scene.post or renderer.outputs.finished:
+        from pipeline.post import run_passes
+
+        image, finished, bad_pixel = run_passes(renderer, exposed)
+        arrays |= finished
+    times = renderer.seconds | {"render": seconds + perf_counter() - started}
     warnings = []
-    if bad := exposed.bad_sample:
-        warnings.append(
-            Diagnostic(f"{bad.total} samples are not finite, from pixel {bad.x},{bad.y}", severity="warning")
-        )
-    return Result(
-        exposed.picture, {PICTURE: exposed.picture} | exposed.channels, exposed.rays, seconds, warnings
-    )
+    if exposed.bad_sample or bad_pixel:
+        from pipeline.debug.blame import explain_faults
+
+        warnings = explain_faults(renderer, exposed, bad_pixel)
+    described = renderer.outputs.asked
+    channels = {PICTURE: exposed.picture} | {name: arrays[name] for name in described}
+    return Result(image, channels, exposed.rays, times, warnings, described)
