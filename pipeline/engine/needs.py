@@ -56,7 +56,7 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
         Need.SHADOWS: bool(scene.lights),
         Need.TOUCHING: may_touch and has_media(program),
         Need.VOLUMES: has_volumes(program),
-        Need.MOVING_ORIGIN: has_own_camera,
+        Need.MOVING_ORIGIN: has_own_camera or scene.camera.near > 0,
     }
     return Need(sum(need for need, is_wanted in wanted.items() if is_wanted))
 

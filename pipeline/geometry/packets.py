@@ -1,6 +1,10 @@
 """What the scheduler and the geometry hand to each other, sixteen rays at a time."""
 
-from vsl.lanes import Bool16, Float16, Int, Int16, Pair16, Pointer, Record, Vec16
+from functools import reduce
+from operator import or_
+from typing import Annotated
+
+from vsl.lanes import Array, Bool, Bool16, Float16, Inline, Int, Int16, Pair16, Pointer, Record, Vec16
 
 # What `describe` fills in only when asked.
 UV = 1
@@ -9,6 +13,8 @@ LOCAL_POSITION = 4
 VERTEX_COLOR = 8
 SHADOW_LIFT = 16
 EVERY_DETAIL = 31
+
+MOST_IGNORED = 8
 
 
 class Rays(Record):
@@ -44,6 +50,19 @@ class SurfacePoint(Record):
     vertex_color: Vec16
     # From the position to the curved surface that a smooth mesh stands for.
     shadow_lift: Vec16
+
+
+class Ignored(Record):
+    """For each lane, the ids of the objects that it passes through. Unused places hold 0."""
+
+    objects: Annotated[Array[Int16], Inline(MOST_IGNORED)]
+
+    def only(self, object_id: Int) -> None:
+        for index in range(MOST_IGNORED):
+            self.objects[index] = 0 if index else object_id
+
+    def holds(self, object_id: Int) -> Bool:
+        return reduce(or_, (self.objects[index] == object_id for index in range(MOST_IGNORED)))
 
 
 class Hint(Record):

@@ -2,15 +2,15 @@
 
 from pipeline.geometry import walkers
 from pipeline.geometry.layout import Features, Scenery
-from pipeline.geometry.packets import Hint, Rays
+from pipeline.geometry.packets import Hint, Ignored, Rays
 from pipeline.geometry.primitives.plane import Plane
 from pipeline.geometry.search import Goal, Search, Tally, is_sound
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import Kind
-from vsl.lanes import Array, Bool, Bool16, Int, Int16, count, masked, routine
+from vsl.lanes import Bool, Bool16, Int, count, masked, routine
 
 
-def _begin(search: Search, mask: Bool, ignored: Int | None = None) -> Tally:
+def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> Tally:
     """Clears the results, and tests the planes."""
     scenery, rays = search.scenery, search.rays
     if search.goal is not Goal.BLOCKER:
@@ -22,7 +22,7 @@ def _begin(search: Search, mask: Bool, ignored: Int | None = None) -> Tally:
             plane = scenery.primitives[index]
             hit = Plane(plane.values).intersect(rays, lambda _: None)
             if ignored is not None:
-                hit = hit._replace(found=hit.found & (ignored != plane.object_id))
+                hit = hit._replace(found=hit.found & ~ignored.holds(plane.object_id))
             tally.note(hit, index, scenery.opaque[plane.binding])
     return tally
 
@@ -49,12 +49,10 @@ def occluded(
 
 
 @routine
-def touching(scenery: Scenery, rays: Rays, mask: Bool16, ignored: Int16, *, features: Features) -> None:
-    """Like `closest`, but each lane passes through the object whose id it is given. It suits short rays."""
+def touching(scenery: Scenery, rays: Rays, mask: Bool16, ignored: Ignored, *, features: Features) -> None:
+    """Like `closest`, but each lane passes through the objects that it ignores. It suits short rays."""
     search = Search(scenery, rays, Goal.NEAREST_OF_OTHERS, features)
     tally = _begin(search, mask, ignored)
     if search.leaf_kinds:
-        ids: Array[Int16] = Array.on_stack(Int16, 1)
-        ids[0] = ignored
         lanes = tally.live.value.bits()
-        walkers.walk(scenery, rays, scenery.root, lanes, ids, goal=search.goal, features=features)
+        walkers.walk(scenery, rays, scenery.root, lanes, ignored, goal=search.goal, features=features)

@@ -22,7 +22,7 @@ from pipeline.geometry.layout import (
     node_at,
 )
 from pipeline.geometry.ordering import arrange
-from pipeline.geometry.packets import Rays
+from pipeline.geometry.packets import Ignored, Rays
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit
 from pipeline.geometry.primitives.triangle import Shear, Triangle
@@ -83,7 +83,7 @@ class _Walker(Record):
 
 
 class _Crowd:
-    def __init__(self, search: Search, lanes: Int, ignored: Array[Int]) -> None:
+    def __init__(self, search: Search, lanes: Int, ignored: Ignored) -> None:
         self._search, self._ignored = search, ignored
         self._is_shadow = search.goal is Goal.BLOCKER
         self._walkers: Array[_Walker] = Array.on_stack(_Walker, WIDTH)
@@ -169,7 +169,7 @@ class _Crowd:
         ray, walker = self._search.rays.lane(lane), self._walkers[lane]
         met = hit.found & (hit.distance <= walker.limit)
         if self._search.goal is Goal.NEAREST_OF_OTHERS:
-            met &= self._search.scenery.primitives[leaf.primitives].object_id != self._ignored[lane]
+            met &= ~self._ignored.lane(lane).holds(self._search.scenery.primitives[leaf.primitives].object_id)
         with when(met.any()):
             distance = lowest(select(met, hit.distance, INFINITY))
             primitive = lowest(select(met & (hit.distance == distance), leaf.primitives, 2**31 - 1))
@@ -195,7 +195,7 @@ class _Crowd:
                     leaf, entering = leaf_at(self._leaves, link).lane(0), mask & (links[0] == link)
                     if self._search.goal is Goal.NEAREST_OF_OTHERS:
                         object_id = self._search.scenery.primitives[leaf.primitives].object_id
-                        entering &= self._ignored.pointer.load(Int16) != object_id
+                        entering &= ~self._ignored.holds(object_id)
                     bits = instances.enter(self._search, leaf.primitives, entering).bits()
                     met.value |= bits
                     blocked.value |= bits & leaf.opaque
@@ -214,7 +214,7 @@ def walk(
     rays: Rays,
     root: Int,
     lanes: Int,
-    ignored: Array[Int],
+    ignored: Ignored,
     *,
     goal: Goal,
     features: Features,

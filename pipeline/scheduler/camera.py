@@ -5,25 +5,33 @@ import math
 import numpy as np
 
 from pipeline.scheduler.media import enter_list, fill_medium, has_volume_shader
-from pipeline.scheduler.rows import fill_rows
+from pipeline.scheduler.rows import fill_rows, reset_surface
 from pipeline.scheduler.sampling import mix, random_pair
 from pipeline.scheduler.stages import run_bound, run_stage
 from pipeline.scheduler.state import SLOTS, Frame, Mode, Need, Thread
-from pipeline.scheduler.surfaces import crossings, reset_surface
+from pipeline.scheduler.surfaces import crossings
 from vsl.builtins.elementary import cos, sin
 from vsl.channels import Kind
 from vsl.lanes import (
     INFINITY,
     WIDTH,
+    Bool,
+    Bool16,
     Float,
     Int,
+    Int16,
     Variable,
     Vec,
+    Vec16,
+    active,
     count,
+    dot,
     is_nonzero,
     length,
+    masked,
     normalize,
     routine,
+    select,
     sqrt,
     unmasked,
     when,
@@ -45,27 +53,32 @@ def _approaches() -> Vec:
 
 
 @routine
-def find_medium(thread: Thread, place: Vec, *, mode: Mode) -> Int:
-    """The list of media around a point: what rays are inside when they reach it from far away."""
+def _walk(thread: Thread, mask: Bool16, start: Vec16, end: Vec16, medium: Int, *, mode: Mode) -> Int16:
+    """The list of media at `end`, for rays that go straight there from a `start` that lies in `medium`."""
     frame = thread.child_of(thread.root)
     frame["Ray:Kind"], frame["Ray:Weight"], frame.path_step = Kind.SHADOW, 1, Int(-1)
-    frame.seed, frame.dimension, thread.media_used = Int(0), Int(0), Int(1)
-    enter_list(thread, frame, Int(0))
-    approaches = _approaches()
-    frame.rays.origin, frame.rays.direction = place - approaches * thread.world.reach, approaches
-    frame.rays.distance = thread.world.reach
+    frame.seed, frame.dimension, frame.rays.origin = Int(0), Int(0), start
+    enter_list(thread, frame, medium)
 
-    def aim_again() -> Float:
-        remaining = place - frame.rays.origin
+    def aim() -> Float:
+        remaining = end - frame.rays.origin
         frame.rays.direction = normalize(remaining)
-        return length(remaining)
+        # An end that lies on a surface may just have been stepped over.
+        return select(dot(remaining, end - start) > 0, length(remaining), 0.0)
 
-    with crossings(thread, frame, mode, aim_again):
+    frame.rays.distance = aim()
+    with masked(mask), when(is_nonzero(end - start)), crossings(thread, frame, mode, aim):
         pass
-    chosen, heads = Variable(Int(0)), frame.medium
-    objects = thread.media[heads].object
+    return frame.medium
+
+
+def find_medium(thread: Thread, place: Vec, mode: Mode) -> Int:
+    """The list of media around a point: what rays are inside when they reach it from far away."""
+    far_away = place - _approaches() * thread.world.reach
+    heads = _walk(thread, Bool(True), far_away, place, Int(0), mode=mode)
+    chosen, objects = Variable(Int(0)), thread.media[heads].object
     for lane in count(0, WIDTH):
-        head = frame.lane(lane).medium
+        head = heads.lane(lane)
         is_deeper = thread.media[head].length > thread.media[chosen.value].length
         with when(is_deeper & ((objects == thread.media[head].object).count() >= _VOTES_TO_BE_INSIDE)):
             chosen.value = head
@@ -78,19 +91,13 @@ def prepare_root(thread: Thread, mode: Mode) -> None:
     root.depth, root["Ray:Depth"], root["Ray:Kind"], root["Ray:Weight"] = Int(1), 1, Kind.CAMERA, 1
     if mode.media:
         with when(thread.media_used == 0):
-            root.point.binding, root.point.object_id, root["Surface:Outside"] = (
-                world.medium_binding,
-                Int(0),
-                1,
-            )
+            root.point.binding, root.point.object_id = world.medium_binding, Int(0)
+            root["Surface:Outside"], thread.media_used = 1, Int(1)
             reset_surface(world, root)
             run_bound(thread, root, SLOTS[Stage.SURFACE_PROPERTIES], world.medium_binding)
             fill_medium(thread.media[0], root.lane(0), has_volume_shader(thread, root).lane(0))
-            _locate_camera(thread, mode, world.view.position)
-
-
-def _locate_camera(thread: Thread, mode: Mode, place: Vec) -> None:
-    thread.camera_medium, thread.camera_medium_origin = find_medium(thread, place, mode=mode), place
+            thread.camera_medium = find_medium(thread, world.view.position, mode)
+            thread.camera_media_used = thread.media_used
 
 
 def begin_path(thread: Thread, frame: Frame, identity: Int) -> None:
@@ -101,7 +108,7 @@ def begin_path(thread: Thread, frame: Frame, identity: Int) -> None:
     fill_rows(world.camera_resets, frame)
 
 
-def aim_camera_ray(thread: Thread, mode: Mode, first_lane: Int) -> None:
+def aim_camera_ray(thread: Thread, mode: Mode) -> None:
     world, root = thread.world, thread.root
     with when(world.wants(Need.LENS)):
         place = random_pair(thread, root)
@@ -111,8 +118,9 @@ def aim_camera_ray(thread: Thread, mode: Mode, first_lane: Int) -> None:
     with unmasked():
         root.rays.direction, root.rays.distance = normalize(root.rays.direction), Float(INFINITY)
         if mode.media:
-            origin = root.lane(first_lane).rays.origin
-            has_moved = is_nonzero(origin - thread.camera_medium_origin)
-            with when(world.wants(Need.MOVING_ORIGIN) & has_moved):
-                _locate_camera(thread, mode, origin)
             enter_list(thread, root, thread.camera_medium)
+    if mode.media:
+        with when(world.wants(Need.MOVING_ORIGIN)):
+            thread.media_used, start = thread.camera_media_used, world.view.position
+            medium = _walk(thread, active(), start, root.rays.origin, thread.camera_medium, mode=mode)
+            enter_list(thread, root, medium)

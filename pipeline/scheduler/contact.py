@@ -1,43 +1,148 @@
-"""Surfaces that lie on each other: two glass boxes that share a face, or one that stands on the floor.
+"""Surfaces that lie on each other: glass boxes that share a face, or stand on the floor.
 
-Rounding decides which of the two a ray meets, and the offset then carries it past the other. So a ray
-inside a medium looks for a second surface at each hit. The one that it is not merely leaving is shaded,
-and it leaves the other in the same step.
+Rounding decides which of them a ray meets, and the offset then carries it past the others. So a ray that is
+inside a medium, or may be entering one, looks for more surfaces at its hit. It crosses them all in one step,
+and the one that matters most is shaded.
 """
 
+from enum import IntEnum, auto
+
+from pipeline.geometry import Scenery
+from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays
 from pipeline.scheduler.geometry import describe, touching
-from pipeline.scheduler.media import ABSENT, place_in_list
-from pipeline.scheduler.state import Frame, Thread
-from vsl.lanes import Bool, Bool16, Int, Variable, each_lane, masked, routine, select, when
+from pipeline.scheduler.media import enter_object, has_inside, has_volume_shader, without
+from pipeline.scheduler.rows import reset_surface
+from pipeline.scheduler.stages import run_stage
+from pipeline.scheduler.state import Frame, Mode, Thread
+from vsl.lanes import (
+    WIDTH,
+    Array,
+    Bool,
+    Bool16,
+    Float16,
+    Int,
+    Int16,
+    Record,
+    Variable,
+    active,
+    count,
+    dot,
+    each_lane,
+    is_nonzero,
+    loop,
+    masked,
+    maximum,
+    minimum,
+    routine,
+    select,
+    unmasked,
+    when,
+)
+from vsl.types import Stage
 
 _REACH_IN_GAPS = 2
 
 
-def _rank(thread: Thread, head: Int, ray: Frame) -> Int:
-    """-1 unless the ray is leaving one of its media."""
-    place = place_in_list(thread, head, ray.point.object_id)
-    return select(ray.point.entering | (place == ABSENT), -1, place)
+class _Role(IntEnum):
+    """What a surface is to the ray, from the least claim to be shaded to the most."""
+
+    HIDDEN = auto()
+    # Into a medium with no index of its own, such as fog.
+    INTO_VOLUME = auto()
+    OUT_OF_MEDIUM = auto()
+    INTO_MEDIUM = auto()
+    SHEET = auto()
+    SOLID = auto()
+
+
+class _Contact(Record):
+    role: Int16
+    primitive: Int16
+    part: Int16
+    distance: Float16
+
+
+def _cross(thread: Thread, frame: Frame) -> Int:
+    """Takes `frame.beyond` across the surface that the frame describes, and gives that surface's role."""
+    role, before = Variable(Int(0), WIDTH), frame.beyond
+    for lane in each_lane(active() & ~frame.point.entering):
+        ray = frame.lane(lane)
+        ray.beyond = without(thread, ray.beyond, ray.point.object_id)
+    with when(frame.beyond != before):
+        role.value = Int(_Role.OUT_OF_MEDIUM)
+    with when(frame.beyond == before):
+        frame["Surface:Outside"] = frame["Ray:Medium"]
+        reset_surface(thread.world, frame)
+        run_stage(thread, frame, Mode(), Stage.SURFACE_PROPERTIES)
+        own_shader, entering = has_volume_shader(thread, frame), frame.point.entering
+        is_medium = has_inside(frame, own_shader)
+        for lane in each_lane(active() & is_medium & entering):
+            enter_object(thread, frame.lane(lane), own_shader.lane(lane))
+        inward = select(frame["Surface:Refraction"] != 0, Int(_Role.INTO_MEDIUM), Int(_Role.INTO_VOLUME))
+        surface = select(is_nonzero(frame["Surface:Transparency"]), Int(_Role.SHEET), Int(_Role.SOLID))
+        role.value = select(is_medium, select(entering, inward, Int(_Role.HIDDEN)), surface)
+    return role.value
+
+
+def _choose(thread: Thread, ray: Frame, objects: Array[Int], contacts: Array[_Contact]) -> Int:
+    """For one lane. A medium's boundary shows only if that medium fills the space on one side."""
+    before, after = thread.media[ray.medium].object, thread.media[ray.beyond].object
+    chosen, best = Variable(Int(0)), Variable(Int(0))
+    for index in count(0, MOST_IGNORED):
+        object, role = objects[index], contacts[index].role
+        with when(object != 0):
+            shows = (role >= _Role.SHEET) | (object == before) | (object == after)
+            claim = select(shows, role, Int(_Role.HIDDEN))
+            with when((claim > best.value) | ((claim == best.value) & (object > objects[chosen.value]))):
+                chosen.value, best.value = index, claim
+    return chosen.value
+
+
+@routine
+def _cross_all(thread: Thread, frame: Frame, mask: Bool16, probe: Rays, met: Ignored, span: Float16) -> None:
+    """The frame describes the ray's own hit, and the probe has found a second surface there."""
+    world, contacts, gap = thread.world, Array.on_stack(_Contact, MOST_IGNORED), frame.point.gap
+    index = Variable(Int(0))
+    with masked(mask):
+        with loop(WIDTH) as search:
+            contact = contacts[index.value]
+            met.objects[index.value], contact.role = frame.point.object_id, _cross(thread, frame)
+            index.value += 1
+            search.leave(index.value == MOST_IGNORED)
+            with when(index.value > 1):
+                probe.distance = span
+                search.leave(~touching(world, probe, met))
+            found = contacts[index.value]
+            found.primitive, found.part, found.distance = probe.primitive, probe.part, probe.distance
+            describe(world, probe, frame.point)
+
+        is_own = Variable(Int(0))
+        for lane in each_lane(mask):
+            ray, hit, seen = frame.lane(lane), probe.lane(lane), contacts.lane(lane)
+            choice = _choose(thread, ray, met.lane(lane).objects, seen)
+            chosen = seen[choice]
+            hit.primitive, hit.part, hit.distance = chosen.primitive, chosen.part, chosen.distance
+            is_own.value |= select(choice == 0, 1 << lane, 0)
+            # It is entered again when it is shaded.
+            ray.beyond = without(thread, ray.beyond, met.lane(lane).objects[choice])
+        own = Bool.from_bits(is_own.value, WIDTH)
+        for lanes, rays in ((own, frame.rays), (~own, probe)):
+            with when(lanes):
+                describe(world, rays, frame.point)
+        frame.point.gap = maximum(frame.point.gap, gap) * (1 + _REACH_IN_GAPS)
 
 
 @routine
 def resolve_contact(thread: Thread, frame: Frame, mask: Bool16) -> None:
-    world, twin = thread.world, thread.child_of(frame)
-    with masked(mask):
+    """May replace the hit, and moves `frame.beyond` across the surfaces that are not shaded."""
+    world, probe, met = thread.world, thread.child_of(frame).rays, Ignored.on_stack()
+    with masked(mask), when((frame.medium != 0) | (Scenery(world.scenery).opaque[frame.binding] == 0)):
         normal, reach = frame.point.geometric_normal, frame.point.gap * _REACH_IN_GAPS
-        twin.rays.origin, twin.rays.direction = frame.point.position + normal * reach, -normal
-        twin.rays.distance = 2 * reach
-        with when(touching(world, twin.rays, frame.point.object_id)):
-            describe(world, twin.rays, twin.point)
-            swaps = Variable(Int(0))
-            for index in each_lane(mask & (twin.rays.primitive >= 0)):
-                ray, other = frame.lane(index), twin.lane(index)
-                rank, other_rank = _rank(thread, ray.medium, ray), _rank(thread, ray.medium, other)
-                with when(other_rank > rank):
-                    ray.also_leaves = other.point.object_id
-                with when(other_rank < rank):
-                    ray.also_leaves = ray.point.object_id
-                    swaps.value |= 1 << index
-            with when(Bool.from_bits(swaps.value, mask.width)):
-                gap = frame.point.gap
-                describe(world, twin.rays, frame.point)
-                frame.point.gap = gap * (1 + _REACH_IN_GAPS)
+        # A surface behind the ray's origin has been dealt with already.
+        above = minimum(reach, -dot(frame.rays.direction, normal) * frame.rays.distance)
+        with unmasked():
+            probe.origin, probe.direction = frame.point.position + normal * above, -normal
+            probe.distance = above + reach
+            met.only(frame.point.object_id)
+        with when(touching(world, probe, met)):
+            _cross_all(thread, frame, active(), probe, met, above + reach)

@@ -158,7 +158,7 @@ def _expose_block(thread: Thread, film: Film, exposure: Exposure, mode: Mode, x:
             begin_path(thread, root, x + (y << 16))
             with when(is_running(thread)), capturing_sample(thread, mode), masked(inside):
                 tally(thread, Counter.CAMERA)
-                aim_camera_ray(thread, mode, inside.first())
+                aim_camera_ray(thread, mode)
                 TRACE.call(thread.world.trace, thread, root, inside)
             with masked(inside & root["Surface:Hit"]):
                 tally(thread, Counter.CAMERA_HITS)

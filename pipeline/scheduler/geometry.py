@@ -1,9 +1,9 @@
 """The scheduler's calls into the geometry, for the running lanes."""
 
 from pipeline import geometry
-from pipeline.geometry.packets import Hint, Rays, SurfacePoint
+from pipeline.geometry.packets import Hint, Ignored, Rays, SurfacePoint
 from pipeline.scheduler.state import Need, World
-from vsl.lanes import Bool, Int, Pointer, active
+from vsl.lanes import Bool, Pointer, active
 
 HINT_SIZE = Hint.dtype.itemsize
 
@@ -23,8 +23,8 @@ def closest(world: World, rays: Rays) -> Bool:
     return active() & (rays.primitive >= 0)
 
 
-def touching(world: World, rays: Rays, ignored_object: Int) -> Bool:
-    geometry.touching.signature.call(world.touching, world.scenery, rays, active(), ignored_object)
+def touching(world: World, rays: Rays, ignored: Ignored) -> Bool:
+    geometry.touching.signature.call(world.touching, world.scenery, rays, active(), ignored)
     return active() & (rays.primitive >= 0)
 
 

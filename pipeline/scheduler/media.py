@@ -19,7 +19,6 @@ from vsl.lanes import (
     active,
     each_lane,
     is_nonzero,
-    loop,
     masked,
     minimum,
     routine,
@@ -27,8 +26,6 @@ from vsl.lanes import (
     when,
 )
 from vsl.types import Stage
-
-ABSENT = 1 << 30
 
 
 def _new_link(thread: Thread, binding: Int) -> Int:
@@ -43,6 +40,8 @@ def _join(thread: Thread, link: Int, rest: Int) -> Int:
     # After a failure the last link is handed out again and again; it must not lead to itself.
     rest = select(link == MOST_MEDIA - 1, 0, rest)
     thread.media[link].next, thread.media[link].length = rest, thread.media[rest].length + 1
+    with when(thread.media[link].borrows_index):
+        thread.media[link].index = thread.media[rest].index
     return link
 
 
@@ -54,12 +53,12 @@ def _copy_onto(thread: Thread, original: Medium, rest: Int) -> Int:
 
 
 @routine
-def _without(thread: Thread, head: Int, object: Int) -> Int:
+def without(thread: Thread, head: Int, object: Int) -> Int:
     first, result = thread.media[head], Variable(head)
     with when(head != 0):
         result.value = first.next
         with when(first.object != object):
-            rest = _without(thread, first.next, object)
+            rest = without(thread, first.next, object)
             result.value = head
             with when(rest != first.next):
                 result.value = _copy_onto(thread, first, rest)
@@ -77,39 +76,37 @@ def _inserted(thread: Thread, head: Int, link: Int) -> Int:
     return result.value
 
 
-def place_in_list(thread: Thread, head: Int, object: Int) -> Int:
-    """0 for the head, or ABSENT. For one lane."""
-    link, place = Variable(head), Variable(Int(ABSENT))
-    with loop() as search:
-        search.leave(link.value == 0)
-        medium = thread.media[link.value]
-        with when(medium.object == object):
-            place.value = thread.media[head].length - medium.length
-            search.leave()
-        link.value = medium.next
-    return place.value
-
-
 @routine
 def leave_objects(thread: Thread, frame: Frame, mask: Bool16) -> None:
     """Before `surface properties`: drops what the ray leaves here, and finds Surface:Outside."""
     with masked(mask):
-        frame.beyond, frame["Surface:Outside"] = frame.medium, frame["Ray:Medium"]
-        for index in each_lane(mask & (frame.medium != 0)):
+        frame["Surface:Outside"] = frame["Ray:Medium"]
+        for index in each_lane(mask & (frame.medium != 0) & ~frame.point.entering):
             ray = frame.lane(index)
-            with when(ray.also_leaves != 0):
-                ray.beyond = _without(thread, ray.beyond, ray.also_leaves)
-            with when(~ray.point.entering):
-                ray.beyond = _without(thread, ray.beyond, ray.point.object_id)
-                ray["Surface:Outside"] = thread.media[ray.beyond].index
+            ray.beyond = without(thread, ray.beyond, ray.point.object_id)
+            ray["Surface:Outside"] = thread.media[ray.beyond].index
 
 
 def fill_medium(medium: Medium, ray: Frame, has_own_shader: Bool) -> None:
     """From what `surface properties` left in one lane."""
     index, absorption = ray["Surface:Refraction"], ray["Volume:Absorption"]
     medium.object, medium.binding, medium.priority = ray.point.object_id, ray.binding, ray["Volume:Priority"]
-    medium.index, medium.absorption = select(index != 0, index, ray["Surface:Outside"]), absorption
-    medium.has_volume = is_nonzero(absorption) | has_own_shader
+    medium.index, medium.borrows_index = select(index != 0, index, 1.0), index == 0
+    medium.absorption, medium.has_volume = absorption, is_nonzero(absorption) | has_own_shader
+
+
+def enter_object(thread: Thread, ray: Frame, has_own_shader: Bool) -> Int:
+    """Adds the object that one lane has hit to its list `beyond`, and gives the new link."""
+    link = _new_link(thread, ray.binding)
+    fill_medium(thread.media[link], ray, has_own_shader)
+    ray.beyond = _inserted(thread, ray.beyond, link)
+    return link
+
+
+def has_inside(frame: Frame, has_own_shader: Bool) -> Bool:
+    """Whether the surface bounds a medium. One that gives its own ratio opts out."""
+    is_filled = (frame["Surface:Refraction"] != 0) | is_nonzero(frame["Volume:Absorption"]) | has_own_shader
+    return is_filled & (frame["Surface:Eta"] == 0)
 
 
 def has_volume_shader(thread: Thread, frame: Frame) -> Bool:
@@ -126,15 +123,15 @@ def cross_boundaries(thread: Thread, frame: Frame, mask: Bool16) -> Bool16:
     with masked(mask):
         frame.eta = Float(1)
         own_shader = has_volume_shader(thread, frame)
-        has_inside = (frame["Surface:Refraction"] != 0) | is_nonzero(frame["Volume:Absorption"]) | own_shader
-        opts_out = frame["Surface:Eta"] != 0
-        for index in each_lane(mask & has_inside & ~opts_out):
+        is_boundary = has_inside(frame, own_shader)
+        # A sheet bends nothing, but the boundary that it lies on does.
+        with when(~is_boundary & (frame.beyond != frame.medium) & is_nonzero(frame["Surface:Transparency"])):
+            frame.eta = frame["Ray:Medium"] / media[frame.beyond].index
+        for index in each_lane(mask & is_boundary):
             ray = frame.lane(index)
             before, after_leaving = media[ray.medium], ray.beyond
             with when(ray.point.entering):
-                link = _new_link(thread, ray.binding)
-                fill_medium(media[link], ray, own_shader.lane(index))
-                ray.beyond = _inserted(thread, after_leaving, link)
+                link = enter_object(thread, ray, own_shader.lane(index))
                 ray.eta = before.index / media[ray.beyond].index
                 is_outranked = (ray.beyond != link) & (media[ray.beyond].object == before.object)
                 false_hits.value |= select(is_outranked, 1 << index, 0)

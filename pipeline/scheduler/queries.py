@@ -2,10 +2,10 @@
 
 from pipeline.scheduler.geometry import closest
 from pipeline.scheduler.recursion import shade_miss
+from pipeline.scheduler.rows import reset_surface
 from pipeline.scheduler.spawning import hand_down
 from pipeline.scheduler.stages import run_bound
 from pipeline.scheduler.state import OPACITY_SLOT, Frame, Mode, Thread
-from pipeline.scheduler.surfaces import reset_surface
 from vsl.lanes import (
     INFINITY,
     Array,

@@ -1,7 +1,15 @@
 """Moving the channels that only the scene knows: user channels, and those that happen to be live."""
 
-from pipeline.scheduler.state import Frame, RowMoves
+from pipeline.scheduler.state import Frame, RowMoves, World
+from vsl.channels import CHANNELS
 from vsl.lanes import Int16, count
+from vsl.types import Stage
+
+_PROPERTIES = [
+    channel
+    for channel in CHANNELS.values()
+    if channel.initial is not None and Stage.SURFACE_PROPERTIES in channel.writers
+]
 
 
 def copy_rows(moves: RowMoves, source: Frame, target: Frame) -> None:
@@ -14,3 +22,12 @@ def fill_rows(moves: RowMoves, target: Frame, zero: bool = False) -> None:
     for index in count(0, moves.length):
         move = moves.items[index]
         target.pointer.offset(move.target).store(Int16, 0 if zero else move.source)
+
+
+def reset_surface(world: World, frame: Frame) -> None:
+    for channel in _PROPERTIES:
+        frame[channel.name] = channel.initial
+    frame["Surface:Alpha"] = 1
+    fill_rows(world.resets, frame)
+    copy_rows(world.renewals, frame, frame)
+    copy_rows(world.showings, frame, frame)

@@ -114,6 +114,8 @@ class Medium(Record):
     index: Float
     absorption: Vec
     has_volume: Bool
+    # Fog has no index of its own, and takes that of the next link.
+    borrows_index: Bool
 
 
 class View(Record):
@@ -222,7 +224,6 @@ class Frame(Record):
     # The ray's list of media, the list across the surface, and what the media did to its light.
     medium: Int16
     beyond: Int16
-    also_leaves: Int16
     eta: Float16
     through: Vec16
     glow: Vec16
@@ -267,7 +268,7 @@ class Thread(Record):
     media: Array[Medium]
     media_used: Int
     camera_medium: Int
-    camera_medium_origin: Vec
+    camera_media_used: Int
     rays_left: Int
     fault: Annotated[Fault, Inline()]
     pixel: Pair16

@@ -9,17 +9,15 @@ from pipeline.scheduler.faults import may_cast
 from pipeline.scheduler.geometry import closest, describe
 from pipeline.scheduler.media import cross_boundaries, cross_volume, enter_list, leave_objects
 from pipeline.scheduler.recording import Event, report
-from pipeline.scheduler.rows import copy_rows, fill_rows
+from pipeline.scheduler.rows import reset_surface
 from pipeline.scheduler.stages import any_surface_has, run_stage
-from pipeline.scheduler.state import Frame, Mode, Need, Thread, World
-from vsl.channels import CHANNELS
+from pipeline.scheduler.state import Frame, Mode, Need, Thread
 from vsl.lanes import (
     INFINITY,
     WIDTH,
     Bool,
     Bool16,
     Float,
-    Int,
     Scope,
     Variable,
     Vec,
@@ -36,20 +34,6 @@ from vsl.lanes import (
 from vsl.types import Stage
 
 _LEAST_COSINE = 1e-3
-_PROPERTIES = [
-    channel
-    for channel in CHANNELS.values()
-    if channel.initial is not None and Stage.SURFACE_PROPERTIES in channel.writers
-]
-
-
-def reset_surface(world: World, frame: Frame) -> None:
-    for channel in _PROPERTIES:
-        frame[channel.name] = channel.initial
-    frame["Surface:Alpha"] = 1
-    fill_rows(world.resets, frame)
-    copy_rows(world.renewals, frame, frame)
-    copy_rows(world.showings, frame, frame)
 
 
 def _face_the_ray(frame: Frame) -> None:
@@ -87,8 +71,8 @@ def _meet_next(thread: Thread, frame: Frame, mode: Mode, passed: Float | None) -
     with when(hit):
         describe(world, frame.rays, frame.point)
         if mode.media:
-            frame.also_leaves = Int(0)
-            with when(world.wants(Need.TOUCHING)), when(frame.medium != 0):
+            frame.beyond = frame.medium
+            with when(world.wants(Need.TOUCHING)):
                 resolve_contact(thread, frame, active())
             leave_objects(thread, frame, active())
         with own_lanes():

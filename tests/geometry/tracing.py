@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from pipeline.geometry import Scenery, closest, describe, occluded, touching
-from pipeline.geometry.packets import EVERY_DETAIL, Hint, Rays, SurfacePoint
+from pipeline.geometry.packets import EVERY_DETAIL, Hint, Ignored, Rays, SurfacePoint
 from vsl.lanes import Array, Bool16, Int, Int16, Record, count, routine
 
 
@@ -26,7 +26,9 @@ def _run(scenery: Scenery, jobs: Array[Job], total: Int, hint: Hint, *, query, f
         if query == "occluded":
             job.blocked, job.crossed = occluded(scenery, rays, job.mask, hint, features=features)
         elif query == "touching":
-            touching(scenery, rays, job.mask, job.ignored, features=features)
+            ignored = Ignored.on_stack()
+            ignored.only(job.ignored)
+            touching(scenery, rays, job.mask, ignored, features=features)
         else:
             closest(scenery, rays, job.mask, features=features)
         if query != "occluded":

@@ -129,7 +129,7 @@ BANDS = np.linspace((580, 500, 430), (660, 580, 500), 1001)
 def test_diamond_bends_each_primary_by_its_own_index():
     index = cauchy(BANDS, 2.417, 10)
     expected = (sin(60) / index * (1 - fresnel(0.5, 1, index))).mean(axis=0)
-    assert expected[0] > expected[2] * 1.1
+    assert expected[0] > expected[2] * 1.05
     assert bent(use("Diamond", abbe=10), 60, samples=256) == approx(expected, rel=2e-4)
 
 

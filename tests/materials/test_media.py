@@ -33,7 +33,7 @@ def inked(objects, priorities=(0, 0, 0, 0), **tables):
 
 
 def walked(origin, direction, boxes, priorities, length=100):
-    """The light left after a straight walk. Each stretch belongs to the highest box, then the latest entered."""
+    """The light left after a straight walk, in which the highest box wins, then the last entered."""
     with np.errstate(divide="ignore"):
         ends = (np.array(boxes, float) - origin) / direction
     enter, leave = ends.min(axis=1).max(axis=1), ends.max(axis=1).min(axis=1)
@@ -182,6 +182,19 @@ def test_fog_fills_an_object_and_stays_out_of_glass():
     materials = {"fog": use("Fog", color=list(FOG), density=list(DENSITY)), "air": use("Glass", ior=1)}
     result = seen([ball("air"), wall(-2, "Emitter")], materials=materials, render={"medium": "fog"})
     assert result == approx(through_fog(1, 5), abs=1e-5)
+
+
+def test_fog_does_not_keep_the_index_of_glass_in_which_it_was_entered():
+    objects = [ball("Glass"), box("clear", (-9, -9, -9), (9, 9, 0)), wall(-2, "Meter")]
+    vsl = "material Meter { surface properties { Surface:Color = 0; Surface:Illumination = Ray:Medium } }"
+    materials = {"clear": use("Fog", density=0)}
+    result = seen(objects, vsl=vsl, materials=materials, render={"reflection_depth": 0})
+    assert result == approx([0.96**2] * 3)
+
+
+def test_the_near_plane_may_cut_into_a_medium():
+    result = seen(**inked([ball("ink0")], camera={"near": 4.5}))
+    assert result == approx(np.exp(-1.5 * ABSORPTIONS[0]), abs=1e-4)
 
 
 def test_fog_dims_lamps_but_not_the_sun():

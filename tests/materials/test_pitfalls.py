@@ -23,7 +23,11 @@ from tests.materials.helpers import (
 from tests.support import ball, scene_of, wall
 
 LOSSLESS = ["Glass", "SkyTermination"]
-PANE = "material Pane { param color tint = 1; surface properties { Surface:Color = 0; Surface:Transparency = tint } }"
+PANE = """
+material Pane {
+    param color tint = 1
+    surface properties { Surface:Color = 0; Surface:Transparency = tint }
+}"""
 BY_DIRECTION = {"vsl": COMPASS, "environment": {"material": "Compass"}}
 
 
@@ -52,7 +56,8 @@ def test_ice_in_water_reflects_by_the_ratio_of_the_two(ice):
     reflectance = ((1.33 - ice) / (1.33 + ice)) ** 2
     for channel, position in (("Traced Ray:Reflection", (0, 0, 5)), ("Surface:Reflection", (0, 0, 1.5))):
         tables = {"materials": materials, "render": {"reflection_depth": 0}, "position": position}
-        vsl = f"channel color Surface:Found\nmaterial Note {{ surface finishing {{ Surface:Found = {channel} }} }}"
+        vsl = "channel color Surface:Found\n"
+        vsl += f"material Note {{ surface finishing {{ Surface:Found = {channel} }} }}"
         noted = [shape | {"material": [shape["material"], "Note"]} for shape in objects]
         assert seen(noted, "Surface:Found", vsl=vsl, **tables) == approx([reflectance] * 3, abs=1e-8)
 
@@ -145,7 +150,7 @@ def test_a_ball_inside_a_very_thin_shell_is_hit():
     objects, materials = [ball("red"), ball("Glass", radius=1.0001)], {"red": use("Emitter", color=[1, 0, 0])}
     red = picture(objects, 32, materials=materials, fov=25)[..., 0]
     off_center = 5 * np.linalg.norm(pixel_directions(32, 25)[..., :2], axis=-1)
-    cosine = np.sqrt(np.maximum(1 - off_center**2, 0))
+    cosine = np.sqrt(np.maximum(1 - (off_center / 1.0001) ** 2, 0))
     np.testing.assert_allclose(red, 1 - fresnel(cosine, 1, 1.5), atol=2e-3)
 
 
@@ -227,7 +232,8 @@ def test_portals_that_face_each_other_end_in_ray_termination():
     material Portal {
         surface properties { Surface:Color = 0 }
         surface finishing {
-            if (trace(Surface:Position + (0, 0, 6), Ray:Direction, 1)) Surface:Illumination = Traced Ray:Illumination
+            bool was_cast = trace(Surface:Position + (0, 0, 6), Ray:Direction, 1)
+            if (was_cast) Surface:Illumination = Traced Ray:Illumination
         }
         ray termination { Surface:Illumination = (Ray:Depth, Traced Ray:Stop == DEPTH ? 1 : 0, 0) }
     }"""
