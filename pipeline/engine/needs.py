@@ -8,6 +8,7 @@ from pipeline.shading.program import Program
 from vsl.channels import SLOPES
 from vsl.types import Stage
 
+BAKED_LOOKUPS = {"irradiance", "reflection_probe", "surface_cache", "screen_color", "screen_visibility"}
 _DETAILS = {
     "Surface:UV": packets.UV,
     "Surface:Tangent": packets.TANGENTS,
@@ -31,6 +32,10 @@ def has_volumes(program: Program) -> bool:
 
 def has_media(program: Program) -> bool:
     return "Surface:Refraction" in program.writes or has_volumes(program)
+
+
+def has_caustics(scene: Scene) -> bool:
+    return scene.render.caustics and not all(isinstance(light, AreaLight) for light in scene.lights)
 
 
 def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch: bool) -> Need:

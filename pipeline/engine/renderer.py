@@ -1,5 +1,6 @@
 """A scene made ready to trace."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
@@ -10,7 +11,7 @@ import numpy as np
 from pipeline.engine.faults import explain
 from pipeline.engine.film import FilmRecord, Window
 from pipeline.engine.moves import row_moves
-from pipeline.engine.needs import details_of, has_media, needs_of
+from pipeline.engine.needs import BAKED_LOOKUPS, details_of, has_caustics, has_media, needs_of
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recording import Recording
 from pipeline.engine.shading import Shading
@@ -68,7 +69,9 @@ class Renderer:
         events = self.recording.listener is not None
         self.program = self.shading.program(self.outputs.shader_channels, self.geometry.fields, events)
         self.outputs.feed_passes(self.program.read_in(Stage.IMAGE_PROCESSING))
-        self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events)
+        self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events, has_caustics(scene))
+        self._needs_bake = self.mode.caustics or bool(self.program.builtins & BAKED_LOOKUPS)
+        self._baking = threading.Lock()
         self.world = self._fill_world()
         self._expose_tiles = expose_tiles.native(mode=self.mode)
         self.geometry.set_fields(
@@ -126,6 +129,16 @@ class Renderer:
             if worker.fields["fault"]["reason"]:
                 raise explain(worker.fields, self.shading, self.program)
 
+    def bake(self) -> None:
+        """Fills the baked lookups and traces the photons, if the scene has any and that is not done yet."""
+        with self._baking:
+            if self._needs_bake:
+                from pipeline.bake.baker import bake
+
+                started = perf_counter()
+                bake(self)
+                self._needs_bake, self.seconds["bake"] = False, perf_counter() - started
+
     def expose(
         self,
         window: Window | None = None,
@@ -133,6 +146,7 @@ class Renderer:
         progress: Callable[[float], None] | None = None,
     ) -> Exposed:
         """The mean of some samples over part of the picture; by default, of all over the whole."""
+        self.bake()
         settings = self.scene.render
         window, samples = window or Window(0, 0, *settings.size), samples or range(settings.samples)
         film = FilmRecord(window, samples, settings.samples, self.outputs.recorded)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from pipeline.scene.values import Color, NonNegative, Positive, Vec3, shown, to_color
 
@@ -13,6 +13,9 @@ MOST_DEPTH = 256
 MOST_SAMPLES = 65_536
 LONGEST_SIDE = 32_768
 MOST_PIXELS = 16_384 * 8_192
+MOST_IRRADIANCE_PROBES = 250_000
+MOST_BAKED_RAYS = 50_000_000
+MOST_PHOTONS = 10_000_000
 
 Side = Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
 Bounces = Annotated[int, Meta(ge=0, le=MOST_DEPTH)]
@@ -108,7 +111,32 @@ class Environment(Table, kw_only=True):
 
 
 class Bake(Table, kw_only=True):
-    pass
+    """`min` and `max` are the corners of the region that is baked finely. `probes` are reflection probes."""
+
+    min: Vec3 | None = None
+    max: Vec3 | None = None
+    bounces: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] = 2
+    irradiance_probes: Annotated[int, Meta(ge=216, le=MOST_IRRADIANCE_PROBES)] = 3000
+    irradiance_rays: Annotated[int, Meta(ge=32, le=8192)] = 128
+    cache_resolution: Annotated[int, Meta(ge=1, le=2048)] = 160
+    probes: Annotated[list[Vec3], Meta(max_length=256)] = field(default_factory=list)
+    probe_size: Annotated[int, Meta(ge=2, le=2048)] = 192
+    screen_size: Annotated[int, Meta(ge=1, le=4096)] = 512
+    photons: Annotated[int, Meta(ge=1, le=MOST_PHOTONS)] = 150_000
+    photon_neighbors: Annotated[int, Meta(ge=4, le=4096)] = 32
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if (self.min is None) != (self.max is None):
+            yield "min" if self.max is None else "max", "give both 'min' and 'max', or neither"
+        elif self.min and self.max and not np.less(self.min, self.max).all():
+            corners = f"{shown(self.max)} against {shown(self.min)}"
+            yield "max", f"'max' must be above 'min' on every axis, but is {corners}"
+        for key, rays in (
+            ("irradiance_probes", self.irradiance_probes * self.irradiance_rays),
+            ("probe_size", 2 * self.probe_size**2 * len(self.probes)),
+        ):
+            if rays > MOST_BAKED_RAYS:
+                yield key, f"these probes would keep {rays:,} rays; the limit is {MOST_BAKED_RAYS:,}"
 
 
 def unit(vector: Vec3 | np.ndarray) -> Vec3:

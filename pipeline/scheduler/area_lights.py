@@ -71,6 +71,11 @@ def show_area_light(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -
             report(thread, frame, mode, Event.AREA_LIGHT, index)
 
 
+def is_diffuse_bounce(thread: Thread, frame: Frame, across: Bool) -> Bool:
+    """For a ray that the frame casts with `trace()`."""
+    return takes_light(thread, frame) & (~across | frame["Surface:Translucent"])
+
+
 def note_diffuse_bounce(thread: Thread, frame: Frame, child: Frame, kind: Int, across: Bool) -> None:
     """Says whether shadow rays have already counted the area lights that the child ray could reach."""
     with when(thread.world.wants(Need.AREA_LIGHTS)):
@@ -79,4 +84,4 @@ def note_diffuse_bounce(thread: Thread, frame: Frame, child: Frame, kind: Int, a
         with unmasked():
             child.is_diffuse = frame.is_diffuse & (goes_through | is_trapped)
         with when(kind == Kind.CUSTOM):
-            child.is_diffuse |= takes_light(thread, frame) & (~across | frame["Surface:Translucent"])
+            child.is_diffuse |= is_diffuse_bounce(thread, frame, across)

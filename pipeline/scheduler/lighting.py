@@ -1,7 +1,8 @@
 """Direct light: each light's shaders, and its shadow ray."""
 
+from pipeline.scheduler.caustics import leave_to_photons, shine_caustic
 from pipeline.scheduler.geometry import HINT_SIZE, occluded
-from pipeline.scheduler.recording import Event, report, tally
+from pipeline.scheduler.recording import Event, report, report_blocked, tally
 from pipeline.scheduler.sampling import random_pair
 from pipeline.scheduler.spawning import goes_across, hand_down, off_surface
 from pipeline.scheduler.stages import kernel_numbers, run_stage
@@ -69,6 +70,8 @@ def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, 
                 shadow["Light:Illumination"] *= shadow.through
             with when(hit):
                 run_stage(thread, shadow, mode, Stage.SURFACE_FILTERING)
+                if mode.caustics:
+                    leave_to_photons(shadow)
             walk.leave(~is_nonzero(shadow["Light:Illumination"]))
         report(thread, shadow, mode, Event.RAY_ENDS)
         frame["Light:Illumination"] = shadow["Light:Illumination"]
@@ -93,9 +96,7 @@ def _shine(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:
             rays.origin = off_surface(frame, Bool(True))
         tally(thread, Counter.SHADOW)
         blocked, filtered = occluded(world, rays, thread.hints.offset(index, HINT_SIZE))
-        if mode.events:
-            with when(blocked):
-                report(thread, frame, mode, Event.SHADOW_BLOCKED)
+        report_blocked(thread, frame, mode, blocked)
         shining.leave(blocked)
         if mode.media:
             filtered |= _starts_in_volume(thread, frame, across.value)
@@ -139,6 +140,8 @@ def illuminate(thread: Thread, frame: Frame, mode: Mode) -> None:
             for _ in count(0, frame.light.samples):
                 report(thread, frame, mode, Event.LIGHT_BEGINS, index)
                 _shine(thread, frame, mode, index)
+                if mode.caustics:
+                    shine_caustic(thread, frame, mode, index)
                 report(thread, frame, mode, Event.LIGHT_ENDS)
     with when(world.wants(Need.LOCAL)), unmasked():
         frame["Surface:Illumination"] *= frame["Surface:Local"]

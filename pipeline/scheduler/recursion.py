@@ -72,7 +72,7 @@ def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
         with when(hit):
             illuminate(thread, frame, mode)
             with when(thread.world.wants(Need.SECONDARY_RAYS)):
-                _reflect_and_refract(thread, frame, mode)
+                reflect_and_refract(thread, frame, mode)
             run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
         with when(~hit & clipped):
             show_area_light(thread, frame, active(), mode=mode)
@@ -86,7 +86,7 @@ def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
     thread.media_used = media_used
 
 
-def _reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
+def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
     reflects, transmits = is_nonzero(frame["Surface:Reflection"]), is_nonzero(frame["Surface:Transparency"])
     with when(reflects | transmits):
         cosine = -dot(frame.rays.direction, frame.point.normal)

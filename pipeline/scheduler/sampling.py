@@ -7,6 +7,8 @@ Owen-scrambled by hashing (Burley, "Practical Hash-based Owen Scrambling").
 from pipeline.scheduler.state import Frame, Thread
 from vsl.lanes import Float, Float16, Int, Int16, Vec, routine, select
 
+DIMENSIONS_PER_RAY = 2
+
 
 def mix(value: Int) -> Int:
     value = (value ^ value.unsigned_shift(16)) * 0x7FEB352D
@@ -54,5 +56,5 @@ def branch_seed(frame: Frame, advance: bool) -> Int:
     """A seed for the next ray that this frame casts."""
     dimension = frame.dimension
     if advance:
-        frame.dimension = dimension + 2
+        frame.dimension = dimension + DIMENSIONS_PER_RAY
     return mix(frame.seed ^ (dimension * 0x2545F491 + 0x68E31DA4))

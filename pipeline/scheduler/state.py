@@ -41,6 +41,7 @@ class Mode(NamedTuple):
     media: bool = False
     capture: bool = False
     events: bool = False
+    caustics: bool = False
 
 
 class Need(IntFlag):
@@ -134,6 +135,28 @@ class View(Record):
     frame: Int
 
 
+class Baked(Record):
+    """Tables that are filled before the picture. Each is null until then."""
+
+    irradiance: Pointer
+    reflection_probes: Pointer
+    surface_cache: Pointer
+    screen: Pointer
+    sky: Pointer
+    photon_maps: Pointer
+    gather_photons: Pointer
+
+
+class Photon(Record):
+    """The path so far: its length, and whether anything turned it or drew a random number."""
+
+    gone: Float16
+    is_turned: Bool16
+    is_random: Bool16
+    # The frame's own, when it last cast a ray.
+    dimension: Int16
+
+
 class World(Record):
     """What all threads read. A binding is a recipe with its parameters' values."""
 
@@ -179,6 +202,7 @@ class World(Record):
     seed: Int
     # Further from the camera than any object.
     reach: Float
+    baked: Annotated[Baked, Inline()]
 
     frame_size: Int
     camera_resets: Annotated[RowMoves, Inline()]
@@ -229,6 +253,8 @@ class Frame(Record):
     glow: Vec16
     medium_absorption: Vec16
 
+    photon: Annotated[Photon, Inline()]
+
     light: Light
     depth: Int
     # How much of the captured path leads here; negative once off it.
@@ -275,6 +301,8 @@ class Thread(Record):
     lens: Pair16
     sample: Int16
     printed: Pointer
+    # The batch of rays in hand while baking.
+    errand: Pointer
     # The images of an image pass.
     sheet: Pointer
     # What one sample cost, kept only while capturing.

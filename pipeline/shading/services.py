@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from pipeline.bake import lookups
 from pipeline.scheduler import queries, sampling
 from pipeline.scheduler.recursion import cast_custom
 from pipeline.scheduler.spawning import starting_point
@@ -35,11 +36,26 @@ def _probe(caller: Caller, origin: Vec, direction: Vec, most: Float) -> Float:
     return queries.probe(caller.thread, caller.frame, active(), start, direction, most)
 
 
+def _irradiance(caller: Caller, position: Vec, direction: Vec) -> Vec:
+    surface = caller.frame if caller.stage in _AT_A_SURFACE else None
+    return lookups.irradiance(caller.thread.world, surface, position, direction)
+
+
+def _reflection_probe(caller: Caller, position: Vec, direction: Vec) -> Vec:
+    world = caller.thread.world
+    return lookups.reflection_probe(world, position, direction, lambda: _environment(caller, direction))
+
+
 SERVICES: dict[str, Callable[..., Any]] = {
     **IMAGE_SERVICES,
     "default": lambda caller: caller.run_default(),
     "environment": _environment,
+    "irradiance": _irradiance,
     "probe": _probe,
     "random": lambda caller: sampling.random(caller.thread, caller.frame),
+    "reflection_probe": _reflection_probe,
+    "screen_color": lambda caller, position: lookups.screen_color(caller.thread.world, position),
+    "screen_visibility": lambda caller, position: lookups.screen_visibility(caller.thread.world, position),
+    "surface_cache": lambda caller, *surface: lookups.surface_cache(caller.thread.world, *surface),
     "trace": lambda caller, *ray: cast_custom(caller.thread, caller.frame, *ray),
 }

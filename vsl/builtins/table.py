@@ -252,7 +252,9 @@ _TOPICS = {
         _row("surface_cache", "color(vec3 position, vec3 normal)", None,
              "The baked light that leaves a surface: direct light, emission and diffuse bounces."),
         _row("screen_color", "color(vec3 position)", None,
-             "The baked colour that the camera sees at a point."),
+             "The baked colour that the camera sees at a point; 0 if it is hidden."),
+        _row("screen_visibility", "float(vec3 position)", None,
+             "1 where the camera sees a point, fading to 0 where it does not."),
         _row("neighbor", "N(N channel, int dx, int dy)", None,
              "An `Image` channel of another pixel, as the pass before left it, clamped at the picture's "
              "edges.",

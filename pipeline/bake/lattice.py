@@ -1,0 +1,64 @@
+"""Grids that cover all of space: even cells in a core, and ever longer ones outside it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.bake.region import Region
+from pipeline.bake.sender import packed
+from vsl.lanes import Array, Float, Int, Record, address, clamp, minimum
+
+# Infinity lies this many cells beyond the last node.
+_SHORT_OF_INFINITY = 0.1
+# In cells. It keeps nodes off the round numbers at which people put walls and floors.
+_SHIFT = 0.0731
+
+
+class Axis(Record):
+    """`core` and `outer` count cells; there are `outer` on each side."""
+
+    low: Float
+    cell: Float
+    core: Float
+    outer: Float
+    length: Int
+    nodes: Array[Float]
+
+    def locate(self, coordinate: Float) -> tuple[Int, Float]:
+        """The node before a coordinate, and the share of the way to the next."""
+        cells, horizon = (coordinate - self.low) / self.cell, self.outer + _SHORT_OF_INFINITY
+        inside = clamp(cells, 0.0, self.core)
+        excess = cells - inside
+        place = self.outer + inside + horizon * excess / (abs(excess) + horizon)
+        place = clamp(place, 0.0, (self.length - 1).to_float())
+        node = minimum(place.to_int(), self.length - 2)
+        return node, place - node.to_float()
+
+
+def nodes_along(low: float, cell: float, core: int, outer: int) -> np.ndarray:
+    steps, horizon = np.arange(1, outer + 1), outer + _SHORT_OF_INFINITY
+    excess = horizon * steps / (horizon - steps)
+    return low + cell * np.concatenate([-excess[::-1], np.arange(core + 1), core + excess])
+
+
+class Lattice(NamedTuple):
+    """Three Axis records, and the arrays that they point to."""
+
+    axes: np.ndarray
+    nodes: list[np.ndarray]
+    cell: float
+
+    @classmethod
+    def over(cls, region: Region, cell: float, outer: int) -> "Lattice":
+        axes, nodes = Axis.allocate(3), []
+        for index, side in enumerate(region.high - region.low):
+            core = max(math.ceil(side / cell - 1e-6), 1)
+            low = region.center[index] + cell * (_SHIFT - core / 2)
+            nodes.append(packed(nodes_along(low, cell, core, outer)))
+            axes[index] = low, cell, core, outer, len(nodes[-1]), address(nodes[-1])
+        return cls(axes, nodes, cell)
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [self.axes, *self.nodes]

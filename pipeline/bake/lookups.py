@@ -1,0 +1,57 @@
+"""The baked built-ins, as a shader calls them."""
+
+from collections.abc import Callable
+
+from pipeline.bake import irradiance as grids
+from pipeline.bake import reflection_probes, screen
+from pipeline.bake import surface_cache as cards
+from pipeline.scheduler.state import Frame, World
+from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, normalize, select, when
+
+
+def _once_baked(table: Pointer, read: Callable[[], Vec], until_then: Callable[[], Vec] | None = None) -> Vec:
+    light = Variable(Vec.filled(0), WIDTH)
+    with when(~table.is_null()):
+        light.value = read()
+    if until_then is not None:
+        with when(table.is_null()):
+            light.value = until_then()
+    return light.value
+
+
+def irradiance(world: World, surface: Frame | None, position: Vec, direction: Vec) -> Vec:
+    """At the surface being shaded, its own normal says which probes are on the right side."""
+    grid = grids.Grid(world.baked.irradiance)
+
+    def read() -> Vec:
+        side = normalize(direction)
+        if surface is not None:
+            is_here = length(position - surface.point.position) < grids.LIFT * grid.axes[0].cell
+            side = select(is_here, surface.point.geometric_normal, side)
+        return grids.irradiance(grid, active(), position, direction, side)
+
+    return _once_baked(grid.pointer, read)
+
+
+def reflection_probe(world: World, position: Vec, direction: Vec, environment: Callable[[], Vec]) -> Vec:
+    probes = reflection_probes.Probes(world.baked.reflection_probes)
+    return _once_baked(
+        probes.pointer,
+        lambda: reflection_probes.reflection_probe(probes, active(), position, direction),
+        environment,
+    )
+
+
+def surface_cache(world: World, position: Vec, normal: Vec) -> Vec:
+    cache = cards.Cards(world.baked.surface_cache)
+    return _once_baked(cache.pointer, lambda: cards.surface_cache(cache, active(), position, normal))
+
+
+def screen_color(world: World, position: Vec) -> Vec:
+    return _once_baked(world.baked.screen, lambda: screen.on_screen(world, active(), position)[0])
+
+
+def screen_visibility(world: World, position: Vec) -> Float:
+    return _once_baked(
+        world.baked.screen, lambda: Vec.filled(screen.on_screen(world, active(), position)[1])
+    ).x

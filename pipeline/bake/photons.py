@@ -1,0 +1,87 @@
+"""A photon's way through the scene.
+
+`trace_photon` takes the place of the scheduler's `trace`, so the rules and shaders that cast rays for the
+camera cast them for photons too: a photon splits wherever a ray would, and its share is the ray's weight.
+"""
+
+from pipeline.bake.errands import Batch, write_down
+from pipeline.scheduler.area_lights import is_diffuse_bounce
+from pipeline.scheduler.caustics import refracts
+from pipeline.scheduler.lighting import takes_light
+from pipeline.scheduler.recursion import reflect_and_refract
+from pipeline.scheduler.sampling import DIMENSIONS_PER_RAY
+from pipeline.scheduler.spawning import goes_across
+from pipeline.scheduler.stages import run_stage
+from pipeline.scheduler.state import Frame, Mode, Thread
+from pipeline.scheduler.surfaces import meet
+from vsl.channels import Kind
+from vsl.lanes import (
+    INFINITY,
+    Bool,
+    Bool16,
+    Float,
+    Int,
+    active,
+    is_nonzero,
+    masked,
+    region,
+    routine,
+    select,
+    when,
+)
+from vsl.types import Stage
+
+
+def _leave_light(thread: Thread, frame: Frame, mode: Mode, batch: Batch) -> None:
+    """The light's own shader says what arrives at the first surface."""
+    frame.light = light = thread.world.lights[batch.light]
+    frame["Light:Direction"] = -frame.rays.direction
+    frame["Light:Distance"] = select(light.distant, INFINITY, frame["Surface:Distance"])
+    run_stage(thread, frame, mode, Stage.LIGHT_PROPERTIES, light.binding)
+
+
+def _continue_path(thread: Thread, frame: Frame) -> Bool:
+    """Takes over from the surface that cast the ray. False for a diffuse bounce, which is no caustic."""
+    parent, kind = Frame(frame.pointer.offset(-thread.world.frame_size)), frame["Ray:Kind"]
+    before, photon = parent.photon, frame.photon
+    photon.gone = before.gone + parent["Surface:Distance"]
+    photon.is_turned = before.is_turned | (kind != Kind.REFRACTION) | refracts(parent)
+    before.is_random |= parent.dimension != before.dimension + DIMENSIONS_PER_RAY
+    photon.is_random, before.dimension = before.is_random, parent.dimension
+    return ~(
+        (kind == Kind.CUSTOM) & is_diffuse_bounce(thread, parent, goes_across(parent, frame.rays.direction))
+    )
+
+
+def _land(thread: Thread, frame: Frame, batch: Batch) -> None:
+    """Writes down the power for each unit of solid angle at the light, or of area for a distant one."""
+    first, light = thread.root, thread.root.light
+    # A light with no falloff is as bright at the end of the path as at its first surface.
+    distance = select(light.falloff, first["Surface:Distance"], frame.photon.gone + frame["Surface:Distance"])
+    power = (
+        first["Light:Illumination"] * frame["Ray:Weight"] * select(light.distant, 1.0, distance * distance)
+    )
+    write_down(batch, frame, power, frame.photon.is_random)
+
+
+@routine
+def trace_photon(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
+    batch, media_used, photon = Batch(thread.errand), thread.media_used, frame.photon
+    with masked(mask), region() as flight:
+        photon.dimension = Int(0)
+        with when(frame.depth == 1):
+            photon.gone, photon.is_turned, photon.is_random = Float(0), Bool(False), Bool(False)
+        with when(frame.depth > 1):
+            flight.leave(~_continue_path(thread, frame))
+        flight.leave(~meet(thread, frame, active(), mode=mode))
+        if mode.media:
+            frame["Ray:Weight"] *= frame.through
+        with when(frame.depth == 1):
+            _leave_light(thread, frame, mode, batch)
+            flight.leave(~is_nonzero(frame["Light:Illumination"]))
+        # Shadow rays bring the light that has come straight, through thin sheets too.
+        with when(photon.is_turned), when(takes_light(thread, frame)):
+            _land(thread, frame, batch)
+        reflect_and_refract(thread, frame, mode)
+        run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
+    thread.media_used = media_used

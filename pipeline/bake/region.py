@@ -1,0 +1,71 @@
+"""The part of the scene that is baked finely: what the camera looks at, and the objects around it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.bake.errands import Errand
+from pipeline.bake.sender import Sender
+from pipeline.scene.settings import Camera
+from pipeline.shapes.pieces import unit
+
+_SURVEY_SIDE = 33
+# As shares of the longest side.
+_MARGIN, _LEAST_SIDE = 0.08, 0.15
+# In typical distances from the camera. It keeps a vast floor from making every cell vast.
+_FARTHEST = 1.5
+
+
+class Region(NamedTuple):
+    """`clearing` is a point in open space, between the camera and what it looks at."""
+
+    low: np.ndarray
+    high: np.ndarray
+    clearing: np.ndarray
+
+    @property
+    def center(self) -> np.ndarray:
+        return (self.low + self.high) / 2
+
+    @property
+    def radius(self) -> float:
+        return math.dist(self.low, self.high) / 2
+
+
+def view_directions(camera: Camera, size: tuple[int, int], across: int, down: int) -> np.ndarray:
+    """Through the centres of a grid that covers a picture of this size."""
+    forward, right, up = np.array(camera.basis(), np.float32)
+    pitch = camera.pitch(size)
+    x, y = (
+        ((np.arange(n) + 0.5) / n - 0.5) * side * pitch for n, side in zip((across, down), size, strict=True)
+    )
+    return unit(forward + x[None, :, None] * right - y[:, None, None] * up)
+
+
+def survey(sender: Sender) -> Region:
+    camera, settings = sender.scene.camera, sender.scene.bake
+    eye, middle = np.array(camera.position), _SURVEY_SIDE // 2
+    directions = view_directions(camera, sender.scene.render.size, _SURVEY_SIDE, _SURVEY_SIDE)
+    seen = sender.sightings(Errand.FIND, eye, directions)
+    distances = np.where(seen["hit"], np.linalg.norm(seen["position"] - eye, axis=-1), np.inf)
+    clear = min(distances[middle, middle], math.dist(eye, camera.look_at))
+    clearing = eye + directions[middle, middle] * clear / 2
+    if settings.min is not None and settings.max is not None:
+        return Region(np.array(settings.min), np.array(settings.max), clearing)
+
+    points = seen["position"][seen["hit"] != 0].astype(float)
+    low, center, high = np.quantile(points if len(points) else [camera.look_at], [0.2, 0.5, 0.8], axis=0)
+    distance = float(np.median(distances[seen["hit"] != 0])) if len(points) else math.dist(eye, center)
+    objects = sender.renderer.geometry.bounds
+    if np.isfinite(objects).all() and (objects[1] > objects[0]).any():
+        low, high = np.minimum(low, objects[0]), np.maximum(high, objects[1])
+    else:
+        low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
+    low, high = (
+        np.maximum(low, center - _FARTHEST * distance),
+        np.minimum(high, center + _FARTHEST * distance),
+    )
+    longest = max((high - low).max(), 1e-4 * np.abs(center).max(), 1e-12)
+    padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
+    return Region(low - padding, high + padding, clearing)

@@ -1,0 +1,52 @@
+"""Light that mirrors and glass throw, read from the photons that were traced before the picture."""
+
+from pipeline.scheduler.stages import run_stage
+from pipeline.scheduler.state import Frame, Mode, Thread
+from vsl.lanes import (
+    INFINITY,
+    Bool,
+    Bool16,
+    Int,
+    Pointer,
+    Signature,
+    Vec16,
+    active,
+    count,
+    dot,
+    is_nonzero,
+    length,
+    normalize,
+    select,
+    when,
+)
+from vsl.types import Stage
+
+_GATHER = Signature((Pointer, Int, Bool16, Vec16, Vec16), tuple[Vec16, Vec16])
+
+
+def refracts(frame: Frame) -> Bool:
+    """False for a thin sheet, which light crosses in a straight line."""
+    return (frame["Surface:Refraction"] != 0) | (frame["Surface:Eta"] != 0)
+
+
+def leave_to_photons(shadow: Frame) -> None:
+    """Stops a shadow ray at a surface through which photons bring the same light."""
+    with when(shadow.light.area == 0), when(refracts(shadow)):
+        shadow["Light:Illumination"] = 0
+
+
+def shine_caustic(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:
+    """The photons of one light arrive as one more light, from their mean direction."""
+    baked, light, position = thread.world.baked, frame.light, frame.point.position
+    for side in count(0, select(light.area == 0, 2, 0)):
+        with when((side == 0) | frame["Surface:Translucent"]):
+            normal = frame.point.geometric_normal * select(side == 0, 1.0, -1.0)
+            arriving, flow = _GATHER.call(
+                baked.gather_photons, baked.photon_maps, index, active(), position, normal
+            )
+            direction = -normalize(flow)
+            cosine = dot(direction, normal)
+            with when(is_nonzero(arriving) & (cosine > 0)):
+                frame["Light:Direction"], frame["Light:Illumination"] = direction, arriving / cosine
+                frame["Light:Distance"] = select(light.distant, INFINITY, length(light.position - position))
+                run_stage(thread, frame, mode, Stage.SURFACE_ILLUMINATION)
