@@ -14,14 +14,17 @@ def render(
     scene: Scene | str | os.PathLike[str],
     *,
     channels: Sequence[str] = (),
+    after: str | None = None,
+    path: str | Sequence[str] = (),
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
 ) -> engine.Result:
     """Renders a scene, or a scene file. `settings` are keys of [render], for this call alone.
 
-    The result holds "Surface:Illumination" and the other `channels` asked for. `progress` is called with
-    the fraction that is done.
+    The result holds "Surface:Illumination" and the other `channels` asked for: as they stood `after` a
+    shader such as "surface properties", on the ray that a `path` such as "reflection,refraction" leads to.
+    `progress` is called with the fraction that is done.
     """
     if threads is not None and threads < 1:
         raise ValueError(f"'threads' must be at least 1, not {threads}")
@@ -32,5 +35,6 @@ def render(
     given = tables["render"]
     tables["render"] = (given if isinstance(given, dict) else asdict(given)) | settings
     tables["origin"] = scene.origin.without(("render", key) for key in settings)
-    names = [channels] if isinstance(channels, str) else channels
-    return engine.render(Scene(**tables), channels=names, threads=threads, progress=progress)
+    return engine.render(
+        Scene(**tables), channels=channels, after=after, path=path, threads=threads, progress=progress
+    )

@@ -48,10 +48,14 @@ class Job:
             result = render(self.scene, threads=self._arguments.threads, progress=progress, **options)
         for warning in result.warnings:
             print(warning, file=sys.stderr)
-        for path in self._outputs:
-            _check(path, (), files_read)
+        self.check_outputs()
         self.seconds |= result.seconds
         return result
+
+    def check_outputs(self) -> None:
+        """Call it before writing: only then is every file that the scene reads known."""
+        for path in self._outputs:
+            _check(path, (), files_read)
 
     @contextmanager
     def timed(self, step: str) -> Iterator[None]:
@@ -59,9 +63,9 @@ class Job:
         yield
         self.seconds[step] = time.perf_counter() - started
 
-    def write_stats(self, result: "Result") -> None:
+    def write_stats(self, rays: dict[str, int]) -> None:
         if self._arguments.stats is not None:
-            stats = msgspec.json.encode({"rays": result.rays, "seconds": self.seconds})
+            stats = msgspec.json.encode({"rays": rays, "seconds": self.seconds})
             write_text(self._arguments.stats, msgspec.json.format(stats).decode() + "\n")
 
 

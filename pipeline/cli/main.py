@@ -21,6 +21,7 @@ COMMANDS = {
     "trace": "tell the story of one pixel: its rays, their shaders and what each changed",
     "graph": "draw a scene's shaders and the channels between them",
     "check": "report every error and warning in scenes and shaders, without rendering",
+    "studio": "open a scene in the browser, where it follows every change",
 }
 
 FAULT_IN_FILES, WRONG_CALL, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 70, 130, 141

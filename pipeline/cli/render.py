@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from pipeline.cli.job import Job
 from pipeline.cli.options import add_render_options
@@ -12,6 +13,7 @@ from pipeline.images import IMAGE_SUFFIXES, write_image
 def configure(parser: ArgumentParser) -> None:
     add_output_option(parser)
     add_render_options(parser)
+    parser.add_argument("--watch", action="store_true", help="render again whenever one of its files changes")
 
 
 def add_output_option(parser: ArgumentParser) -> None:
@@ -24,16 +26,22 @@ def add_output_option(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    render_to_file(Job(arguments), arguments, Path(arguments.scene).stem)
+    title = Path(arguments.scene).stem
+    if arguments.watch:
+        from pipeline.cli.watch import watch
+
+        watch(arguments, lambda job, geometry: render_to_file(job, arguments, title, geometry=geometry))
+    else:
+        render_to_file(Job(arguments), arguments, title)
 
 
-def render_to_file(job: Job, arguments: Namespace, title: str) -> None:
+def render_to_file(job: Job, arguments: Namespace, title: str, **options: Any) -> None:
     output = f"{title}.png" if arguments.output is None else arguments.output
     job.will_write(output, IMAGE_SUFFIXES)
-    result = job.render()
+    result = job.render(**options)
     with job.timed("write"):
         write_image(output, result.image)
-    job.write_stats(result)
-    if sys.stderr.isatty():
+    job.write_stats(result.rays)
+    if sys.stderr.isatty() or getattr(arguments, "watch", False):
         width, height = job.scene.render.size
         print(f"{output}: {width}x{height} in {sum(job.seconds.values()):.2f} s", file=sys.stderr)

@@ -1,21 +1,30 @@
 """Where the film finds each recorded channel."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline.engine.recording import DIAGNOSTICS, Recording
 from pipeline.scheduler.film import Blend
-from pipeline.scheduler.state import ROW, Thread
+from pipeline.scheduler.recording import AFTER_ALL
+from pipeline.scheduler.state import ROW, SLOTS, Thread
 from pipeline.shading.declarations import Declarations
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.parameters import find_channel
 from vsl.channels import Channel
-from vsl.diagnostics import error
+from vsl.diagnostics import Diagnostic, UserError
+from vsl.types import Stage
 
 PICTURE = "Surface:Illumination"
 # A thread's frames follow its record in memory.
 ROOT_OFFSET = Thread.dtype.itemsize
-# Later work overwrites these, so they are copied out when the ray is done.
-_FLEETING = ("Traced Ray", "Diagnostic")
+_IN_THREAD = {channel.name: field for field, channel in DIAGNOSTICS.items()} | {
+    "Camera:Pixel": "pixel",
+    "Camera:Lens": "lens",
+}
+
+
+class UnknownChannel(UserError):
+    """The fault is in what was asked for, not in the scene."""
 
 
 class Recorded(NamedTuple):
@@ -27,50 +36,100 @@ class Recorded(NamedTuple):
 
 
 def recordable_channels(declarations: Declarations) -> dict[str, Channel]:
+    """All but those that merely repeat a setting of the scene, such as Camera:Focus."""
     rows = FrameLayout.of(declarations.user_channels).rows
-    stored = {name: channel for name, channel in declarations.channels.items() if name in rows}
-    return stored | {channel.name: channel for channel in DIAGNOSTICS.values()}
+    return {
+        name: channel
+        for name, channel in declarations.channels.items()
+        if name in rows or name in _IN_THREAD or (channel.sample == "Image" and channel.writers)
+    } | {channel.name: channel for channel in DIAGNOSTICS.values()}
+
+
+def _find(name: str, declarations: Declarations) -> Channel:
+    recordable = recordable_channels(declarations)
+    try:
+        channel = find_channel(name, declarations.channels | recordable)
+    except ValueError as fault:
+        raise UnknownChannel(Diagnostic(str(fault))) from None
+    if channel.name not in recordable:
+        raise UnknownChannel(Diagnostic(f"{channel.name} cannot be recorded: it only repeats a setting"))
+    return channel
+
+
+def _moment(channel: Channel, after: Stage | None) -> Stage | None:
+    """`after` if that shader sees the channel; else the last one that does, or None for the ray's end."""
+    if after in channel.readers:
+        return after
+    if channel.sample == "Light":
+        return Stage.SURFACE_ILLUMINATION
+    if channel.sample == "Volume":
+        return Stage.SURFACE_PROPERTIES if Stage.SURFACE_PROPERTIES in channel.writers else Stage.VOLUME
+    return None
 
 
 class Outputs:
-    """A channel is read straight from the root frame if it can be, and else from a captured copy."""
+    """A channel is read straight from the root frame if it can be, and else from a captured copy.
+
+    `finished` has the channels that are taken after the image passes, by the names that they were asked for.
+    """
 
     def __init__(self, recording: Recording, declarations: Declarations) -> None:
-        layout, recordable = FrameLayout.of(declarations.user_channels), recordable_channels(declarations)
-        try:
-            channels = dict.fromkeys(find_channel(name, recordable) for name in recording.channels)
-        except ValueError as fault:
-            raise error(str(fault)) from None
-        is_elsewhere = recording.after is not None or bool(recording.path)
-        self.needs_capture = is_elsewhere or any(channel.sample in _FLEETING for channel in channels)
-        self.frame_size = layout.size
+        self._recording, self._channels = recording, declarations.channels
+        self._rows, _, self.frame_size = FrameLayout.of(declarations.user_channels)
+        self.needs_capture = False
         self.captures: list[tuple[int, int]] = []
+        self.capture_slots: list[int] = []
         self.first_ray_captures: list[tuple[int, int]] = []
+        self.first_ray_slot = AFTER_ALL
         self.recorded: list[Recorded] = []
-        fields = {channel: field for field, channel in DIAGNOSTICS.items()}
-        for channel in channels:
-            if channel in fields:
-                blend = Blend.MOST if fields[channel] == "deepest" else Blend.SUM
-                self.recorded.append(Recorded(channel, Thread.offsets[fields[channel]], blend))
-                continue
-            source = layout.rows[channel.name]
-            if channel.sample == "Traced Ray" and recording.after is None:
-                source = self._capture(self.first_ray_captures, channel, source)
-            elif is_elsewhere:
-                source = self._capture(self.captures, channel, source)
-            is_blended = channel.is_color or channel.field == "Alpha"
-            self.recorded.append(
-                Recorded(channel, ROOT_OFFSET + source, Blend.MEAN if is_blended else Blend.FIRST)
-            )
+        self.finished: dict[str, Channel] = {}
+        found = (_find(name, declarations) for name in recording.channels)
+        self.asked = {channel.name: channel for channel in found}
+        for channel in self.asked.values():
+            is_processed = channel.sample == "Surface" and recording.after is Stage.IMAGE_PROCESSING
+            if channel.sample == "Image" or is_processed:
+                self.finished[channel.name] = self._channels[f"Image:{channel.field}"]
+            else:
+                self._record(channel, self._source(channel))
 
-    def _capture(self, moves: list[tuple[int, int]], channel: Channel, source: int) -> int:
+    def feed_passes(self, read: Iterable[str]) -> None:
+        """Records, under their Image names, the Surface channels that the image passes start from."""
+        for name in sorted({*read, *(channel.name for channel in self.finished.values())}):
+            source = name.replace("Image:", "Surface:")
+            if name != source != PICTURE and source in self._rows:
+                self._record(self._channels[name], ROOT_OFFSET + self._rows[source])
+
+    def _record(self, channel: Channel, source: int) -> None:
+        blend = Blend.MEAN if channel.is_color or channel.field == "Alpha" else Blend.FIRST
+        if channel.sample == "Diagnostic":
+            blend = Blend.MOST if channel.field == "Depth" else Blend.SUM
+        self.recorded.append(Recorded(channel, source, blend))
+
+    def _source(self, channel: Channel) -> int:
+        if channel.name in _IN_THREAD:
+            self.needs_capture |= channel.sample == "Diagnostic"
+            return Thread.offsets[_IN_THREAD[channel.name]]
+        row, moment = self._rows[channel.name], _moment(channel, self._recording.after)
+        if moment is None and not self._recording.path and channel.sample != "Traced Ray":
+            return ROOT_OFFSET + row
         copy, size = self.frame_size, ROW * channel.type.size
-        moves += [(source + part, copy + part) for part in range(0, size, ROW)]
-        self.frame_size += size
-        return copy
+        moves = [(row + part, copy + part) for part in range(0, size, ROW)]
+        slot = AFTER_ALL if moment is None else SLOTS[moment]
+        if channel.sample == "Traced Ray":
+            self.first_ray_captures += moves
+            self.first_ray_slot = slot
+        else:
+            self.captures += moves
+            self.capture_slots += [slot] * len(moves)
+        self.needs_capture, self.frame_size = True, copy + size
+        return ROOT_OFFSET + copy
 
     @property
     def shader_channels(self) -> tuple[str, ...]:
-        return tuple(
-            sorted(each.channel.name for each in self.recorded if each.channel.sample != "Diagnostic")
-        )
+        """What must be kept live. A listener looks at every channel of a ray."""
+        wanted = [*(each.channel for each in self.recorded), *self.finished.values()]
+        names = {channel.name for channel in wanted}
+        names |= {name.replace("Image:", "Surface:") for name in names}
+        if self._recording.listener is not None:
+            names |= self._rows.keys()
+        return tuple(sorted(names & self._channels.keys()))

@@ -1,9 +1,10 @@
 """What a render keeps beside the picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from vsl.channels import Channel, Kind
+from vsl.diagnostics import suggestion
 from vsl.types import Stage, Type
 
 # An event, its frame's address, the bits of its lanes, and three details: see `scheduler.recording`.
@@ -17,6 +18,33 @@ class Recording(NamedTuple):
     after: Stage | None = None
     path: tuple[Kind, ...] = ()
     listener: Listener | None = None
+
+
+def stage_named(name: str) -> Stage:
+    """A shader after which channels can be taken. Raises ValueError."""
+    stages, wanted = {stage.value: stage for stage in Stage}, " ".join(name.lower().replace("_", " ").split())
+    if wanted not in stages:
+        hint = suggestion(wanted, stages) or f"; the shaders are {', '.join(stages)}"
+        raise ValueError(f"there is no shader '{name}'{hint}")
+    if stages[wanted] is Stage.SURFACE_FILTERING:
+        raise ValueError("'surface filtering' runs on shadow rays; 'surface illumination' sees what arrives")
+    return stages[wanted]
+
+
+def names_in(listed: str | Iterable[str]) -> list[str]:
+    """Names in a list, or between commas."""
+    texts = [listed] if isinstance(listed, str) else listed
+    return [name.strip() for text in texts for name in text.split(",") if name.strip()]
+
+
+def path_named(listed: str | Iterable[str]) -> tuple[Kind, ...]:
+    """The kinds of the rays that lead on from the camera ray. Raises ValueError."""
+    kinds = {kind.name.lower(): kind for kind in (Kind.REFLECTION, Kind.REFRACTION, Kind.CUSTOM)}
+    names = names_in(listed)
+    for name in names:
+        if name.lower() not in kinds:
+            raise ValueError(f"a path is made of {', '.join(kinds)}, not '{name}'")
+    return tuple(kinds[name.lower()] for name in names)
 
 
 def _diagnostic(field: str, meaning: str) -> Channel:

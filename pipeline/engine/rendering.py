@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.engine.outputs import PICTURE
 from pipeline.engine.recording import Recording, names_in, path_named, stage_named
 from pipeline.engine.renderer import Exposed, Renderer
+from pipeline.geometry import Geometry
 from pipeline.scene.schema import Scene
 from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic
@@ -42,9 +43,11 @@ def render(
     path: str | Iterable[str] = (),
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
+    geometry: Geometry | None = None,
 ) -> Result:
     stage = None if after is None else stage_named(after)
-    renderer = Renderer(scene, Recording(tuple(names_in(channels)), stage, path_named(path)), threads)
+    recording = Recording(tuple(names_in(channels)), stage, path_named(path))
+    renderer = Renderer(scene, recording, threads, geometry)
     started = perf_counter()
     return develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
 

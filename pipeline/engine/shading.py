@@ -4,15 +4,21 @@ from collections.abc import Sequence
 
 from pipeline.graph.recipes import Recipe, Role, WiringError
 from pipeline.scene.schema import Scene
-from pipeline.shading.bindings import Binder, Reference, Use
+from pipeline.shading.bindings import Binder, Declarer, Reference, Use, declare_for
 from pipeline.shading.program import FieldError, Program, Request, program_for
-from vsl.diagnostics import error
+from vsl.diagnostics import Diagnostic, UserError, error
 
 
 class Shading:
     """Bindings are numbered with the surfaces first, in the geometry's order."""
 
-    def __init__(self, scene: Scene, surfaces: Sequence[Reference], first_objects: Sequence[int]) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        surfaces: Sequence[Reference],
+        first_objects: Sequence[int],
+        declarer: Declarer = declare_for,
+    ) -> None:
         self._scene = scene
         uses = [
             Use(Role.SURFACE, reference, ("objects", int(index), "material"))
@@ -30,9 +36,18 @@ class Shading:
         self.lights = [
             add(Role.LIGHT, light.material, "lights", i, "material") for i, light in enumerate(scene.lights)
         ]
-        self._binder = Binder(scene, uses)
+        self.post = [add(Role.POST, entry, "post", i) for i, entry in enumerate(scene.post)]
+        self._binder = Binder(scene, uses, declarer)
+        self.reject(self._binder.faults)
         self.declarations, self.bindings = self._binder.declarations, self._binder.bindings
         self.textures = self._binder.textures
+
+    def reject(self, faults: list[Diagnostic]) -> None:
+        if faults:
+            raise UserError(*faults)
+
+    def located(self, fault: WiringError) -> UserError:
+        return self._binder.located(fault)
 
     @property
     def recipes(self) -> tuple[Recipe, ...]:
@@ -44,7 +59,7 @@ class Shading:
                 self.declarations, Request(self.recipes, tuple(outputs), tuple(fields), events)
             )
         except WiringError as fault:
-            raise self._binder.located(fault) from None
+            raise self.located(fault) from None
         except FieldError as fault:
             message, name = fault.args
             index = [getattr(shape, "function", None) for shape in self._scene.objects].index(name)

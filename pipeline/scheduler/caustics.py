@@ -1,5 +1,6 @@
 """Light that mirrors and glass throw, read from the photons that were traced before the picture."""
 
+from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.stages import run_stage
 from pipeline.scheduler.state import Frame, Mode, Thread
 from vsl.lanes import (
@@ -47,6 +48,7 @@ def shine_caustic(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:
             direction = -normalize(flow)
             cosine = dot(direction, normal)
             with when(is_nonzero(arriving) & (cosine > 0)):
+                report(thread, frame, mode, Event.CAUSTIC, index)
                 frame["Light:Direction"], frame["Light:Illumination"] = direction, arriving / cosine
                 frame["Light:Distance"] = select(light.distant, INFINITY, length(light.position - position))
                 run_stage(thread, frame, mode, Stage.SURFACE_ILLUMINATION)

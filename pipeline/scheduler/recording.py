@@ -9,14 +9,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum, auto
 
+from pipeline.scheduler.geometry import closest, describe
 from pipeline.scheduler.rows import copy_rows, fill_rows
-from pipeline.scheduler.state import Counter, Frame, Mode, Thread
-from vsl.channels import Kind
-from vsl.lanes import Int, IntLike, Pointer, Signature, active, maximum, select, unmasked, when
+from pipeline.scheduler.state import SLOTS, Counter, Frame, Mode, Thread
+from vsl.channels import CHANNELS, Kind
+from vsl.lanes import (
+    Bool,
+    Bool16,
+    Int,
+    Int16,
+    IntLike,
+    Pointer,
+    Signature,
+    active,
+    count,
+    masked,
+    maximum,
+    routine,
+    select,
+    unmasked,
+    when,
+)
 
 # The event, its frame, the lanes that it concerns, and three details.
 LISTENER = Signature((Int, Pointer, Int, Int, Int, Int))
 AFTER_ALL = -1
+_AROUND_A_CAST = {SLOTS[stage] for stage in CHANNELS["Traced Ray:Weight"].readers}
 
 
 class Event(IntEnum):
@@ -31,12 +49,13 @@ class Event(IntEnum):
     STOPPED = auto()
     LIGHT_BEGINS = auto()  # the light's number
     SHADOW_BLOCKED = auto()
+    CAUSTIC = auto()  # the light's number; its photons are about to arrive
     LIGHT_ENDS = auto()
     # These have a binding, a slot and a site as details.
     SHADER_BEGINS = auto()
     SHADER_ENDS = auto()
     PRINT = auto()
-    NOT_FINITE = auto()
+    COMPUTED = auto()
 
 
 def report(thread: Thread, frame: Frame, mode: Mode, event: Event, *details: IntLike) -> None:
@@ -87,12 +106,39 @@ def capture(thread: Thread, frame: Frame, mode: Mode, slot: int) -> None:
     """Called after each stage, and with AFTER_ALL when the ray is done."""
     if mode.capture:
         world = thread.world
-        with when((world.capture_slot == slot) & (frame.path_step == world.capture_path_length)):
-            copy_rows(world.captures, frame, thread.root)
+        is_wanted = world.capturing_slots & (1 << slot - AFTER_ALL) != 0
+        with when(is_wanted & (frame.path_step == world.capture_path_length)):
+            _capture_rows(thread, frame, active(), slot)
+        if slot in _AROUND_A_CAST:
+            capture_first_ray(thread, frame, mode, slot)
 
 
-def capture_first_ray(thread: Thread, frame: Frame, mode: Mode) -> None:
+@routine
+def _capture_rows(thread: Thread, frame: Frame, mask: Bool16, slot: Int) -> None:
+    world = thread.world
+    for index in count(0, world.captures.length):
+        move = world.captures.items[index]
+        with when(world.capture_slots[index] == slot), masked(mask):
+            thread.root.pointer.offset(move.target).store(
+                Int16, frame.pointer.offset(move.source).load(Int16)
+            )
+
+
+def capture_first_ray(thread: Thread, frame: Frame, mode: Mode, slot: int = AFTER_ALL) -> None:
+    """With AFTER_ALL once a secondary ray has been traced or terminated."""
     if mode.capture:
-        with when(frame.path_step == thread.world.capture_path_length), when(~frame.has_cast):
-            copy_rows(thread.world.first_ray_captures, frame, thread.root)
+        world = thread.world
+        is_wanted = (world.first_ray_slot == slot) & (frame.path_step == world.capture_path_length)
+        with when(is_wanted), when(~frame.has_cast):
+            copy_rows(world.first_ray_captures, frame, thread.root)
             frame.has_cast = active()
+
+
+def report_blocked(thread: Thread, frame: Frame, mode: Mode, blocked: Bool) -> None:
+    """Leaves the first surface in the shadow ray's way in the child frame."""
+    if mode.events:
+        shadow = thread.child_of(frame)
+        with when(blocked):
+            with when(closest(thread.world, shadow.rays)):
+                describe(thread.world, shadow.rays, shadow.point)
+            report(thread, frame, mode, Event.SHADOW_BLOCKED)

@@ -1,7 +1,7 @@
 """Binding a scene's material names to VSL materials and their parameters' values."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import materials
@@ -15,6 +15,7 @@ from vsl.types import Stage, Type
 KeyPath = tuple[str | int, ...]
 # A name, a list of names, an entry like those of [materials], or nothing.
 Reference = str | Sequence[str | dict[str, Any]] | dict[str, Any] | None
+Declarer = Callable[[Scene, Iterable[str]], Declarations]
 MOST_LAYERS = 64
 
 
@@ -60,25 +61,32 @@ def _vsl_names(scene: Scene, uses: Sequence[Use]) -> Iterator[str]:
     yield from (name for name, entry in scene.materials.items() if "use" not in entry)
 
 
-def own_sources(scene: Scene) -> list[Source]:
-    """The VSL that the scene includes or holds."""
-    sources = []
+def own_sources(scene: Scene) -> tuple[list[Source], list[Diagnostic]]:
+    """The VSL that the scene includes or holds, and the faults of the files that cannot be read."""
+    sources, faults = [], []
     for index, path in enumerate(scene.include):
         try:
             sources.append(read_source(path, LONGEST_SOURCE))
         except UserError as fault:
             (problem,) = fault.diagnostics
-            raise UserError(problem._replace(where=problem.where or scene.locate("include", index))) from None
-    return [*sources, Source(scene.path("<vsl>"), scene.vsl)] if scene.vsl else sources
+            faults.append(problem._replace(where=problem.where or scene.locate("include", index)))
+    return [*sources, Source(scene.path("<vsl>"), scene.vsl)] if scene.vsl else sources, faults
+
+
+def declare_for(scene: Scene, names: Iterable[str]) -> Declarations:
+    sources, faults = own_sources(scene)
+    if faults:
+        raise UserError(*faults)
+    return declare(sources, names)
 
 
 class Binder:
-    """Binds every use, and checks the entries that nothing uses too. Raises all faults together."""
+    """Binds every use, and checks the entries that nothing uses too. It gathers its `faults`."""
 
-    def __init__(self, scene: Scene, uses: Sequence[Use]) -> None:
+    def __init__(self, scene: Scene, uses: Sequence[Use], declarer: Declarer) -> None:
         self._scene = scene
-        self._faults: list[Diagnostic] = []
-        self.declarations: Declarations = declare(own_sources(scene), _vsl_names(scene, uses))
+        self.faults: list[Diagnostic] = []
+        self.declarations: Declarations = declarer(scene, _vsl_names(scene, uses))
         # A texture's number is its place here, from 1; 0 is no texture.
         self.textures: list[TextureUse] = []
         self._entries = {
@@ -86,15 +94,13 @@ class Binder:
             for name, entry in scene.materials.items()
         }
         self.bindings = [self._bind(use) for use in uses]
-        if self._faults:
-            raise UserError(*self._faults)
 
     def located(self, fault: WiringError) -> UserError:
         binding = next(binding for binding in self.bindings if binding.recipe == fault.recipe)
         return error(str(fault), self._scene.locate(*binding.layer_paths[fault.layer], fault.parameter))
 
     def _report(self, message: str, *path: str | int, key: bool = False) -> None:
-        self._faults.append(Diagnostic(message, self._scene.locate(*path, key=key)))
+        self.faults.append(Diagnostic(message, self._scene.locate(*path, key=key)))
 
     def _bind(self, use: Use) -> Binding:
         parts = _parts(use.reference)

@@ -8,6 +8,7 @@ from typing import Any
 from pipeline.geometry.primitives.field import FIELD_FUNCTION
 from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shaders import Plan, ShaderGraph
+from pipeline.post.host import ImageHost
 from pipeline.scheduler.stages import KERNEL
 from pipeline.scheduler.state import OPACITY_SLOT, SLOT_COUNT, SLOTS, Frame, Thread
 from pipeline.shading.declarations import Declarations
@@ -136,7 +137,8 @@ class _Compiler:
         def body(thread: Thread, frame: Frame, mask: Bool, bindings: Int) -> None:
             with masked(mask):
                 for stage, plan in plans:
-                    host = KernelHost(self.library, self.layout, events, slot, thread, frame, stage)
+                    kind = ImageHost if stage is Stage.IMAGE_PROCESSING else KernelHost
+                    host = kind(self.library, self.layout, events, slot, thread, frame, stage)
                     host.sites = sites
                     host.run_plan(recipe, plan, bindings)
 

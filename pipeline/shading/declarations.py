@@ -62,15 +62,19 @@ def _library(roots: Sequence[Source]) -> "tree.Library":
     return load_library(roots, materials.FOLDER)
 
 
-def declare(own_sources: Iterable[Source], names: Iterable[str]) -> Declarations:
+def root_sources(own_sources: Iterable[Source], names: Iterable[str]) -> tuple[Source, ...]:
     """The user's files, the defaults, and the stock files of whichever `names` are stock materials."""
     stock = materials.stock_files()
     paths = [materials.DEFAULTS, *sorted({stock[name] for name in names if name in stock})]
-    roots = (*(read_source(path, LONGEST_SOURCE) for path in paths), *own_sources)
+    return (*(read_source(path, LONGEST_SOURCE) for path in paths), *own_sources)
+
+
+def declare(own_sources: Iterable[Source], names: Iterable[str]) -> Declarations:
+    roots = root_sources(own_sources, names)
     key = compiler_key("declarations", roots)
     known: Declarations | None = cache.read(key)
     if known is None or not _imports_are_unchanged(known):
-        known = _read(roots)
+        known = declarations_of(_library(roots), roots)
         cache.write(key, known)
     return known
 
@@ -90,7 +94,7 @@ def _imports_are_unchanged(known: Declarations) -> bool:
     return True
 
 
-def _read(roots: tuple[Source, ...]) -> Declarations:
+def declarations_of(library: "tree.Library", roots: tuple[Source, ...]) -> Declarations:
     from vsl.back.lower import constant_value
 
     def described(material: "tree.Material") -> MaterialInfo:
@@ -100,7 +104,6 @@ def _read(roots: tuple[Source, ...]) -> Declarations:
         }
         return MaterialInfo(material.span, material.doc, frozenset(material.shaders), parameters)
 
-    library = _library(roots)
     return Declarations(
         roots,
         tuple(library.sources),

@@ -13,6 +13,7 @@ from pipeline.scheduler.state import ROW, WIDE_TYPES, Frame, Mode, Thread
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.program import Site
 from pipeline.shading.services import SERVICES
+from pipeline.shading.watching import describe, functions_by_return
 from vsl import tree
 from vsl.analysis import uses
 from vsl.back.host import Value
@@ -37,6 +38,8 @@ from vsl.lanes import (
 )
 from vsl.types import Stage, Type
 
+_MOST_REPORTS = 10_000
+
 
 class Activation(Record):
     """One run of a kernel. The parameters' rows follow it on the stack."""
@@ -44,6 +47,9 @@ class Activation(Record):
     default_ran: Bool16
     bindings: Int16
     steps_left: Int
+    # For the listener, who would be swamped by a long loop.
+    reports_left: Int
+    faults_left: Int
 
 
 class KernelHost:
@@ -64,6 +70,8 @@ class KernelHost:
         self._library, self._layout, self._mode, self._slot = library, layout, Mode(events=events), slot
         self._default: Step | None = None
         self._parameter_rows: dict[tree.Parameter, int] = {}
+        self._wires: dict[str, str] = {}
+        self._functions: dict[tree.Statement, tree.Function] = {}
 
     def begin(self, bindings: Int, parameters: Iterable[tree.Parameter] = ()) -> None:
         end = Activation.dtype.itemsize
@@ -73,6 +81,8 @@ class KernelHost:
         with unmasked():
             self._run.default_ran, self._run.bindings = Bool(False), bindings
             self._run.steps_left = Int(MOST_LOOP_STEPS)
+        if self._mode.events:
+            self._run.reports_left = self._run.faults_left = Int(_MOST_REPORTS)
 
     def run_plan(self, recipe: Recipe, plan: Plan, bindings: Int) -> None:
         self._default = plan.default
@@ -82,6 +92,9 @@ class KernelHost:
             self._run_step(step)
 
     def _run_step(self, step: Step) -> None:
+        self._wires = self._wires if step.layer is None else dict(step.wires)
+        if self._mode.events:
+            self._functions |= functions_by_return(step.shader)
         self._report(Event.SHADER_BEGINS, step.shader.span, step.shader.material_name)
         run_shader(step.shader, self)
         self._report(Event.SHADER_ENDS, step.shader.span, step.shader.material_name)
@@ -93,7 +106,7 @@ class KernelHost:
                 self._run_step(self._default)
 
     def _load_parameters(self, recipe: Recipe, step: Step, bindings: Int) -> None:
-        wires, words = dict(step.wires), _word_offsets(self._library, recipe, step)
+        wires, words = dict(step.wires), word_offsets(self._library, recipe, step)
         moves = []
         for parameter in _parameters_of(step):
             row = self._row_of(parameter)
@@ -155,9 +168,13 @@ class KernelHost:
         self.sites.append(Site(span, detail))
         return self._run.lane(active().first()).bindings, self._slot, len(self.sites) - 1
 
+    def _watched(self) -> Bool:
+        return active()
+
     def _report(self, event: Event, span: Span, detail: Any = None) -> None:
         if self._mode.events:
-            report(self.thread, self.frame, self._mode, event, *self._site(span, detail))
+            with when(self._watched()):
+                report(self.thread, self.frame, self._mode, event, *self._site(span, detail))
 
     def _show(self, values: Sequence[Value]) -> None:
         """Leaves the values, a row for each component, where the listener can read them."""
@@ -170,15 +187,28 @@ class KernelHost:
 
     def print(self, statement: tree.Print, values: Sequence[Value]) -> None:
         if self._mode.events:
-            self._show(values)
             items = tuple(item if isinstance(item, str) else item.type for item in statement.items)
-            self._report(Event.PRINT, statement.span, items)
+            with when(self._run.reports_left > 0):
+                self._run.reports_left -= 1
+                self._show(values)
+                self._report(Event.PRINT, statement.span, items)
 
     def computed(self, statement: tree.Statement, value: Value) -> None:
-        if self._mode.events and isinstance(value, Float | Vec):
-            with when(~is_finite(value)):
-                self._show([value])
-                self._report(Event.NOT_FINITE, statement.span, len(value) if isinstance(value, Vec) else 1)
+        """Reports writes to channels and values that are not finite; after one of those, every number."""
+        if not self._mode.events:
+            return
+        is_number = isinstance(value, Float | Vec)
+        is_channel = isinstance(statement, tree.Assign) and isinstance(statement.place, Channel)
+        if not (is_number or is_channel):
+            return
+        run, watched = self._run, self._watched()
+        is_fault = (watched & ~is_finite(value)).any() if isinstance(value, Float | Vec) else Bool(False)
+        is_wanted = (run.reports_left > 0) & ((run.faults_left < _MOST_REPORTS) | is_channel)
+        with when(watched.any() & (is_wanted | (is_fault & (run.faults_left > 0)))):
+            run.reports_left -= 1
+            run.faults_left += is_fault.as_int()
+            self._show([value])
+            self._report(Event.COMPUTED, statement.span, describe(statement, self._functions, self._wires))
 
     def may_loop(self, loop: Span) -> Bool:
         self._run.steps_left -= 1
@@ -199,7 +229,7 @@ def _parameters_of(step: Step) -> list[tree.Parameter]:
     return sorted(uses(step.shader).parameters, key=lambda parameter: parameter.span.start)
 
 
-def _word_offsets(library: tree.Library, recipe: Recipe, step: Step) -> dict[tree.Parameter, int]:
+def word_offsets(library: tree.Library, recipe: Recipe, step: Step) -> dict[tree.Parameter, int]:
     """Where a step's parameters lie among those of its binding."""
     offsets, word = {}, 0
     for layer in recipe.layers[: (step.layer or 0) + 1]:

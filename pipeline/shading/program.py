@@ -1,5 +1,6 @@
 """A scene's shaders as machine code, with what the engine must know about them. It is cached whole."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from pipeline.graph.recipes import Recipe
@@ -7,7 +8,7 @@ from pipeline.shading.declarations import Declarations, compiler_key
 from pipeline.shading.layout import FrameLayout
 from vsl.diagnostics import Span
 from vsl.lanes import Code, cache, load
-from vsl.types import Stage
+from vsl.types import Stage, Type
 
 
 class Site(NamedTuple):
@@ -15,6 +16,22 @@ class Site(NamedTuple):
 
     span: Span
     detail: Any = None
+
+
+class Assignment(NamedTuple):
+    """The detail of a site that computes a value. A place is a channel's name, or a key for anything else.
+
+    `part` is the components that it sets: None for all, and empty if an index picks one. Each operand has
+    the components that are read of it. `means_infinity` holds where one is asked for, as from `probe`.
+    """
+
+    place: Hashable
+    type: Type
+    part: tuple[int, ...] | None
+    operands: tuple[tuple[Hashable, tuple[int, ...] | None], ...]
+    calls: tuple[Hashable, ...]
+    is_return: bool
+    means_infinity: bool
 
 
 class Kernel(NamedTuple):

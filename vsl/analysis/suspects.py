@@ -10,6 +10,7 @@ from vsl.analysis.walk import Node, walk, with_callees
 from vsl.builtins import BUILTINS
 from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic, Span
+from vsl.types import Stage
 
 _Warning = tuple[str, Span, list[str]]
 _ASSIGNED_FIELD = re.compile(r":(\w+)(?:\.\w+)? *(?:[-+*/%]?=|\+\+|--)")
@@ -32,10 +33,18 @@ def warnings(library: tree.Library) -> list[Diagnostic]:
     return [Diagnostic(message, span, tuple(notes), "warning") for message, span, notes in found]
 
 
+def unwritten_channels(library: tree.Library, shaders: list[tree.Shader]) -> Iterator[_Warning]:
+    """User channels that some of the shaders read, and none of them writes."""
+    nodes = [node for routine in with_callees(shaders) for node in walk(routine.body)]
+    return _unwritten_channels(library, nodes, set())
+
+
 def _unused_parameters(material: tree.Material, mentions: Counter[str]) -> Iterator[_Warning]:
     used = {parameter for shader in material.shaders.values() for parameter in uses(shader).parameters}
     for parameter in material.parameters.values():
-        if parameter not in used and mentions[parameter.name] < 2:
+        # The engine reads this one: it repeats an image pass.
+        repeats = parameter.name == "passes" and Stage.IMAGE_PROCESSING in material.shaders
+        if parameter not in used and not repeats and mentions[parameter.name] < 2:
             yield f"no shader of '{material.name}' uses the parameter '{parameter.name}'", parameter.span, []
 
 

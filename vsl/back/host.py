@@ -31,7 +31,7 @@ class Host(Protocol):
         """Asked before each turn of a loop. The answer is uniform; false ends the loop."""
 
     def computed(self, statement: tree.Statement, value: Value) -> None:
-        """Told of each value that is declared, assigned or returned."""
+        """Told of each value that is declared, assigned, passed to a function or returned."""
 
     def state(self) -> Sequence[Record]:
         """The pointers that a function compiled out of line must be handed."""

@@ -1,0 +1,27 @@
+"""Seeing inside a render: one pixel's story, any channel as a picture, the shader graph, and checks.
+
+The public names are imported when first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "TracedRay": "story",
+    "trace_pixel": "tracing",
+    "narrate": "narration",
+    "ray_diagram": "diagram",
+    "shader_graph": "graph",
+    "visualise": "pictures",
+    "contact_sheet": "contact",
+    "write_dump": "dumps",
+    "check_files": "checking",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,190 @@
+"""Every error and warning in scenes and shaders, found without rendering."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import materials
+from pipeline.engine.shading import Shading
+from pipeline.engine.world import WorldRecord
+from pipeline.geometry.flatten import flatten
+from pipeline.graph.order import ordered_steps
+from pipeline.graph.recipes import WiringError
+from pipeline.scene.files import READERS
+from pipeline.scene.origin import Origin
+from pipeline.scene.schema import Scene
+from pipeline.scheduler.state import Mode
+from pipeline.shading.bindings import own_sources
+from pipeline.shading.compiler import distance_function
+from pipeline.shading.declarations import LONGEST_SOURCE, Declarations, declarations_of, root_sources
+from pipeline.shading.program import FieldError
+from pipeline.textures.install import install_images
+from vsl import tree
+from vsl.analysis import uses, warnings
+from vsl.analysis.suspects import unwritten_channels
+from vsl.diagnostics import Diagnostic, Source, Span, UserError, read_source
+from vsl.front import check_library
+
+
+def check_files(paths: Iterable[str | os.PathLike[str]]) -> list[Diagnostic]:
+    """Each finding once, though several scenes include its file."""
+    found: dict[object, Diagnostic] = {}
+    for path in map(os.fspath, paths):
+        checker = _Checker()
+        checker.check(path)
+        for each in checker.found:
+            where = each.where
+            place = (os.path.realpath(where.source.path), where.start) if isinstance(where, Span) else where
+            found.setdefault((place, each.message), each)
+    return list(found.values())
+
+
+class _LenientShading(Shading):
+    def reject(self, faults: list[Diagnostic]) -> None:
+        self.faults = faults
+
+
+class _Checker:
+    """Each step goes on with whatever the steps before could make of the file."""
+
+    def __init__(self) -> None:
+        self.found: list[Diagnostic] = []
+        self._library: tree.Library | None = None
+        self._lacks_file = False
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as fault:
+            self.found += fault.diagnostics
+
+    def check(self, path: str) -> None:
+        suffix = os.path.splitext(path)[1].lower()
+        with self._noting():
+            if suffix == ".vsl":
+                self._check_sources([read_source(path, LONGEST_SOURCE)])
+            elif suffix in READERS:
+                self._check_scene(*import_module(READERS[suffix]).read(path))
+            else:
+                self.found.append(
+                    Diagnostic(f"a file's name must end in one of .vsl, {', '.join(READERS)}", path)
+                )
+
+    def _check_sources(self, sources: Iterable[Source], with_stock: bool = True) -> tree.Library:
+        library, errors = check_library(list(sources), materials.FOLDER)
+        self.found += errors
+        self.found += [each for each in warnings(library) if with_stock or not _is_stock(each)]
+        return library
+
+    def _check_scene(self, data: dict[str, Any], origin: Origin) -> None:
+        scene, objects = None, None
+        with self._noting():
+            scene = Scene.from_dict(data, origin)
+            objects = flatten(scene.objects)
+        scene = scene or _salvaged(data, origin)
+        if objects:
+            surfaces, owners = objects.bindings, list(objects.binding_objects)
+        else:
+            surfaces, owners = [shape.material for shape in scene.objects], list(range(len(scene.objects)))
+        shading = _LenientShading(scene, surfaces, owners, self._declare)
+        assert self._library
+        # A material or a channel may be missing only because its file could not be read, or has errors.
+        unsure = "\n".join(source.text for source in self._library.with_errors)
+        self.found += [
+            fault
+            for fault in shading.faults
+            if not (
+                fault.message.startswith("there is no") and (self._lacks_file or _is_named_in(unsure, fault))
+            )
+        ]
+        self._check_functions(scene, self._library)
+        shaders = self._check_wires(shading, self._library)
+        if all(each.severity == "warning" for each in self.found):
+            self._check_writers(scene, shading, self._library, shaders)
+        with self._noting():
+            install_images(WorldRecord(Mode()), scene, shading.textures)
+
+    def _declare(self, scene: Scene, names: Iterable[str]) -> Declarations:
+        sources, faults = own_sources(scene)
+        self.found += faults
+        roots, self._lacks_file = root_sources(sources, names), bool(faults)
+        self._library = self._check_sources(roots, with_stock=False)
+        return declarations_of(self._library, roots)
+
+    def _check_functions(self, scene: Scene, library: tree.Library) -> None:
+        for index, shape in enumerate(scene.objects):
+            if (name := getattr(shape, "function", None)) is not None and not library.with_errors:
+                try:
+                    distance_function(library, name)
+                except FieldError as fault:
+                    self.found.append(Diagnostic(fault.args[0], scene.locate("objects", index, "function")))
+
+    def _check_wires(self, shading: Shading, library: tree.Library) -> list[tree.Shader]:
+        """Gives the shaders that the scene uses."""
+        steps = []
+        for recipe in shading.recipes:
+            for stage in recipe.role.value:
+                try:
+                    steps += ordered_steps(library, recipe, stage)
+                except WiringError as fault:
+                    self.found += shading.located(fault).diagnostics
+        return list(dict.fromkeys(step.shader for step in steps))
+
+    def _check_writers(
+        self, scene: Scene, shading: Shading, library: tree.Library, shaders: list[tree.Shader]
+    ) -> None:
+        """Finds channels whose only writers are materials that this scene does not use."""
+        known = {each.message for each in self.found}
+        for message, span, notes in unwritten_channels(library, shaders):
+            if message not in known:
+                note = f"no material that this scene uses writes it, {notes[0]}"
+                self.found.append(Diagnostic(message, span, (note,), "warning"))
+        written = {name.partition(":")[2] for shader in shaders for name in uses(shader).writes}
+        for binding in shading.bindings:
+            for layer, path in zip(binding.recipe.layers, binding.layer_paths, strict=True):
+                for parameter, name in layer.wires:
+                    if library.channels[name].is_user and library.channels[name].field not in written:
+                        where = scene.locate(*path, parameter)
+                        self.found.append(
+                            Diagnostic(f"{name} is read but never written", where, (), "warning")
+                        )
+
+
+def _is_stock(warning: Diagnostic) -> bool:
+    return isinstance(warning.where, Span) and Path(warning.where.source.path).parent == materials.FOLDER
+
+
+def _is_named_in(text: str, fault: Diagnostic) -> bool:
+    """Whether the first name that a message quotes is in the text."""
+    quoted = fault.message.split("'")
+    return len(quoted) > 2 and quoted[1].rpartition(":")[2] in text
+
+
+def _salvaged(data: dict[str, Any], origin: Origin) -> Scene:
+    """A valid scene that names the same shaders and materials, in the same places, as a faulty one."""
+
+    def naming(table: Any, key: str = "material") -> dict[str, Any]:
+        value = table.get(key) if isinstance(table, dict) else None
+        names = value if isinstance(value, list) else [value]
+        return {key: value} if names and all(isinstance(name, str) for name in names) else {}
+
+    def listed(key: str, stand_in: dict[str, Any]) -> list[dict[str, Any]]:
+        return [stand_in | naming(table) for table in data[key]] if isinstance(data.get(key), list) else []
+
+    tables = {key: data[key] for key in ("include", "vsl", "materials", "post") if key in data} | {
+        "render": naming(data.get("render"), "medium"),
+        "camera": naming(data.get("camera")),
+        "environment": naming(data.get("environment")),
+        "lights": listed("lights", {"type": "point", "position": [0, 0, 0]}),
+        "objects": listed("objects", {"shape": "sphere"}),
+    }
+    valid = {}
+    for key, value in tables.items():
+        with suppress(UserError):
+            Scene.from_dict({key: value})
+            valid[key] = value
+    return Scene.from_dict(valid, origin)

@@ -1,0 +1,78 @@
+"""A render's channels as files, and as a table of figures."""
+
+import zipfile
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.engine import Result
+from pipeline.engine.outputs import PICTURE
+from pipeline.images import atomic, check_output, write_exr
+from pipeline.images.output import AnyPath, suffix_of
+from vsl.channels import CHANNELS, Channel
+from vsl.diagnostics import error
+
+# OpenEXR's own limit, which leaves room for a component's letter.
+_LONGEST_LAYER_NAME = 253
+
+
+def write_dump(path: AnyPath, result: Result) -> None:
+    """The suffix of `path` chooses the format."""
+    if suffix_of(path) not in DUMP_SUFFIXES:
+        check_output(path, DUMP_SUFFIXES)
+    _WRITERS[suffix_of(path)](path, result)
+
+
+def layer_name(channel: Channel) -> str:
+    """Compositors split names at dots, and some take no colon or space in a layer's."""
+    return channel.name.replace(" ", "").replace(":", "_")
+
+
+def _exr(path: AnyPath, result: Result) -> None:
+    planes = {letter: result.image[..., part] for part, letter in enumerate("RGB")}
+    for name, channel in result.described.items():
+        layer, values = layer_name(channel), np.atleast_3d(result.channels[name])
+        if len(layer.encode()) > _LONGEST_LAYER_NAME:
+            raise error(f"the name of an EXR layer may have {_LONGEST_LAYER_NAME} bytes, but {name} has more")
+        letters = "RGB" if channel.is_color else "XYZ"[: values.shape[2]]
+        planes |= {f"{layer}.{letter}": values[..., part] for part, letter in enumerate(letters)}
+    write_exr(path, planes)
+
+
+def _npz(path: AnyPath, result: Result) -> None:
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in result.channels.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)
+
+
+def _png(path: AnyPath, result: Result) -> None:
+    from pipeline.debug.contact import contact_sheet
+
+    tiles = {"Picture": (CHANNELS[PICTURE], result.image)}
+    tiles |= {name: (channel, result.channels[name]) for name, channel in result.described.items()}
+    with atomic(path) as partial:
+        contact_sheet(tiles).save(partial, "PNG", compress_level=3)
+
+
+def summary(channels: Mapping[str, np.ndarray]) -> str:
+    """Minimum, maximum and mean are over the finite numbers; the counts are of pixels."""
+    rows = [("channel", "min", "max", "mean", "NaN", "infinite")]
+    for name, array in channels.items():
+        is_finite = np.isfinite(array)
+        is_clean = bool(is_finite.all())
+        finite = array if is_clean else array[is_finite]
+        figures = (finite.min(), finite.max(), finite.mean(dtype=np.float64)) if finite.size else ()
+        counts = (
+            0 if is_clean else np.atleast_3d(test(array)).any(axis=2).sum() for test in (np.isnan, np.isinf)
+        )
+        low, high, mean = [f"{float(figure) + 0:.6g}" for figure in figures] or "---"
+        rows.append((name, low, high, mean, *map(str, counts)))  # type: ignore[arg-type]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) + "\n" for name, *cells in rows
+    )
+
+
+_WRITERS = {".exr": _exr, ".npz": _npz, ".png": _png}
+DUMP_SUFFIXES = tuple(_WRITERS)

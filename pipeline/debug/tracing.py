@@ -1,0 +1,325 @@
+"""Turns the events of one sample into its story."""
+
+import math
+import sys
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from materials import DEFAULTS_NAME
+from pipeline.debug.blame import Detective
+from pipeline.debug.story import Change, Hit, LightSample, Part, Printed, ShaderRun, TracedRay, spelt
+from pipeline.debug.tap import Tap, Vector
+from pipeline.geometry import Geometry
+from pipeline.geometry.packets import Rays, SurfacePoint
+from pipeline.scene.schema import Scene
+from pipeline.scene.settings import MOST_DEPTH
+from pipeline.scheduler.recording import Event
+from pipeline.scheduler.state import Frame
+from vsl.channels import Kind, Stop
+from vsl.diagnostics import Span
+from vsl.types import Stage, Type
+
+MOST_RAYS_IN_A_LEVEL = 512
+MOST_STEPS_IN_A_PART = 1000
+MOST_STEPS = 50_000
+# Even past MOST_STEPS, so that a huge first branch does not hide the shallow ones after it.
+_RAYS_KEPT_IN_A_LEVEL = 4
+# Stages that give their channels a first value.
+_STARTS_AFRESH = (Stage.CAMERA, Stage.LIGHT_PROPERTIES)
+_BEGINS = (Event.RAY_BEGINS, Event.LIGHT_BEGINS, Event.SHADER_BEGINS)
+_ENDS = (Event.RAY_ENDS, Event.LIGHT_ENDS, Event.SHADER_ENDS)
+_PYTHON_FRAMES_PER_LEVEL = 10
+
+
+def trace_pixel(
+    scene: Scene, x: int, y: int, sample: int = 0, geometry: Geometry | None = None, levels: int = MOST_DEPTH
+) -> TracedRay:
+    """The camera ray of one sample, with the first `levels` of its tree. Samples count from 0."""
+    return Storyteller(scene, geometry, levels).tell(x, y, sample)
+
+
+def check_sample(scene: Scene, x: int, y: int, sample: int) -> None:
+    """Raises ValueError."""
+    (width, height), samples = scene.render.size, scene.render.samples
+    if not (0 <= x < width and 0 <= y < height):
+        raise ValueError(
+            f"pixel {x},{y} is outside the picture, which runs from 0,0 to {width - 1},{height - 1}"
+        )
+    if not 0 <= sample < samples:
+        raise ValueError(f"there is no sample {sample}: a pixel's samples run from 0 to {samples - 1}")
+
+
+class _Watch:
+    """The channels that a running shader can write, as they last stood, and the lines that wrote them."""
+
+    def __init__(self, run: ShaderRun, level: int, values: dict[str, Any]) -> None:
+        self.run, self.level, self.values = run, level, values
+        self.writes: dict[str, Span] = {}
+
+
+class Storyteller:
+    """Tells one story. Afterwards `rays` has the sample's counts, as for a render."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        geometry: Geometry | None = None,
+        levels: int = MOST_DEPTH,
+        threads: int | None = None,
+    ) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _PYTHON_FRAMES_PER_LEVEL * MOST_DEPTH))
+        self._scene, self._levels = scene, levels
+        self._tap = Tap(scene, geometry, self._hear, threads)
+        self.renderer, self._detective = self._tap.renderer, Detective(self._tap)
+        self._prologue = Part()
+        self._parts: list[Any] = [self._prologue]
+        self._rays: list[TracedRay] = []
+        self._watches: list[_Watch] = []
+        self._total_reflections: list[TracedRay] = []
+        self._rays_by_level: Counter[int] = Counter()
+        self._steps = self._skipping = 0
+        self._writable = cache(self._find_writable)
+        self._handlers = {event: getattr(self, f"_{event.name.lower()}") for event in Event}
+
+    def tell(self, x: int, y: int, sample: int) -> TracedRay:
+        check_sample(self._scene, x, y, sample)
+        self.rays = self._tap.follow(x, y, sample).rays
+        *camera, root = self._prologue.steps
+        root.steps[:0] = camera
+        if not all(map(math.isfinite, root.illumination)):
+            root.fault = self._detective.verdict(f"at pixel {x},{y}")
+        return root
+
+    def _hear(self, event: Event) -> None:
+        self._detective.hear(event)
+        if self._skipping:
+            self._skipping += (event in _BEGINS) - (event in _ENDS)
+        elif event in _BEGINS and not self._has_room_to_begin(event):
+            self._parts[-1].omitted += 1
+            self._skipping = 1
+        else:
+            self._handlers[event]()
+
+    def _has_room_to_begin(self, event: Event) -> bool:
+        has_room = len(self._parts[-1].steps) < MOST_STEPS_IN_A_PART
+        if event is Event.SHADER_BEGINS or isinstance(self._parts[-1], LightSample):
+            return has_room
+        if event is Event.LIGHT_BEGINS:
+            # Some room is left for the secondary rays, which come after the lights.
+            return len(self._parts[-1].steps) < MOST_STEPS_IN_A_PART // 2 and self._steps < MOST_STEPS
+        level = self._tap.level
+        self._rays_by_level[level] += 1
+        most = MOST_RAYS_IN_A_LEVEL if self._steps < MOST_STEPS else _RAYS_KEPT_IN_A_LEVEL
+        return has_room and level < self._levels and self._rays_by_level[level] <= most
+
+    def _add(self, step: Any) -> None:
+        part = self._parts[-1]
+        if len(part.steps) < MOST_STEPS_IN_A_PART or isinstance(step, Change):
+            part.steps.append(step)
+            self._steps += 1
+        else:
+            part.omitted += 1
+
+    def _open(self, part: Part) -> None:
+        self._note_changes()
+        self._add(part)
+        self._parts.append(part)
+
+    def _find_writable(self, stage: Stage) -> list[str]:
+        written = self.renderer.program.writes
+        return [
+            name for name in self._tap.rows if name in written and stage in self._tap.channels[name].writers
+        ]
+
+    def _values(self, watch: _Watch) -> dict[str, Any]:
+        tap = self._tap
+        return {
+            name: tap.field(tap.rows[name], tap.channels[name].type, watch.level - tap.level)
+            for name in watch.values
+        }
+
+    def _note_changes(self) -> None:
+        """Those that the innermost part, if it is a shader, has made since this was last called."""
+        if not isinstance(self._parts[-1], ShaderRun):
+            return
+        watch = self._watches[-1]
+        old, new = watch.values, self._values(watch)
+        for name, span in watch.writes.items():
+            # By their text, so that a NaN that stays is no change.
+            if old[name] != new[name] and repr(old[name]) != repr(new[name]):
+                self._add(Change(name, old[name], new[name], span))
+            old[name] = new[name]
+        watch.writes = {}
+
+    def _close(self) -> Any:
+        part = self._parts.pop()
+        if isinstance(self._parts[-1], ShaderRun):
+            # What a part inside a shader did is not that shader's doing.
+            watch = self._watches[-1]
+            watch.values = self._values(watch)
+        return part
+
+    def _shader_begins(self) -> None:
+        tap, (span, material) = self._tap, self._tap.site
+        light = next((part.light for part in self._parts[-3:] if isinstance(part, LightSample)), None)
+        name = "default" if material == DEFAULTS_NAME else material
+        run = ShaderRun(material=name, stage=tap.stage.value, span=span, light=light)
+        is_first = not any(isinstance(step, ShaderRun) for step in self._parts[-1].steps[-1:])
+        is_fresh = tap.stage in _STARTS_AFRESH and is_first
+        values = {
+            name: None if is_fresh and not tap.channels[name].is_user else tap[name]
+            for name in self._writable(tap.stage)
+        }
+        self._open(run)
+        self._watches.append(_Watch(run, tap.level, values))
+
+    def _shader_ends(self) -> None:
+        self._note_changes()
+        self._watches.pop()
+        self._close()
+
+    def _computed(self) -> None:
+        span, assignment = self._tap.site
+        if assignment.place in self._watches[-1].values:
+            self._watches[-1].writes[assignment.place] = span
+
+    def _print(self) -> None:
+        span, items = self._tap.site
+        values = iter(self._tap.shown([item for item in items if not isinstance(item, str)]))
+        words = (item if isinstance(item, str) else spelt(next(values), 6) for item in items)
+        self._note_changes()
+        self._add(Printed(" ".join(words), span))
+
+    def _ray_begins(self) -> None:
+        tap = self._tap
+        ray = TracedRay(
+            kind=Kind(tap["Ray:Kind"]).name.lower(),
+            depth=tap["Ray:Depth"],
+            origin=tap["Ray:Origin"],
+            direction=tap["Ray:Direction"],
+            weight=tap["Ray:Weight"],
+        )
+        self._open(ray)
+        self._rays.append(ray)
+
+    def _ray_ends(self) -> None:
+        ray = self._rays.pop()
+        if ray.kind == "shadow":
+            ray.illumination = self._tap["Light:Illumination"]
+        else:
+            ray.illumination = self._tap["Surface:Illumination"]
+            ray.end = ray.hit.position if ray.hit else ray.end
+            if self._total_reflections and self._total_reflections[-1].depth == ray.depth + 1:
+                ray.steps.append(self._total_reflections.pop())
+            casts = any(self._tap["Surface:Reflection"]) or any(self._tap["Surface:Transparency"])
+            if ray.hit and not (casts or ray.rays or any(part.omitted for part in ray.shaders)):
+                ray.ended = "no weight"
+        self._close()
+
+    def _hit_in(self, below: int, distance: float) -> Hit:
+        def point(field: str, type: Type) -> Any:
+            return self._tap.field(Frame.offsets["point"] + SurfacePoint.offsets[field], type, below)
+
+        object_id, binding = point("object_id", Type.INT), point("binding", Type.INT)
+        return Hit(
+            object_id,
+            self.renderer.geometry.name_of(object_id),
+            str(self.renderer.shading.bindings[binding].recipe),
+            point("position", Type.VEC3),
+            point("normal", Type.VEC3),
+            distance,
+            point("entering", Type.BOOL),
+        )
+
+    def _hit(self) -> None:
+        self._add(self._hit_in(0, self._tap["Surface:Distance"]))
+
+    def _false_hit(self) -> None:
+        if not self._rays[-1].omitted:
+            self._rays[-1].own(Hit)[-1].is_false = True
+
+    def _miss(self) -> None:
+        self._rays[-1].ended = "miss"
+
+    def _area_light(self) -> None:
+        self._rays[-1].ended, self._rays[-1].end = "area light", self._tap["Surface:Position"]
+
+    def _uncast(self, stop: str) -> TracedRay:
+        tap = self._tap
+        return TracedRay(
+            kind=Kind(tap["Traced Ray:Kind"]).name.lower(),
+            depth=tap["Ray:Depth"] + 1,
+            origin=tap["Traced Ray:Origin"],
+            direction=tap["Traced Ray:Direction"],
+            weight=_product(tap["Ray:Weight"], tap["Traced Ray:Weight"]),
+            stop=stop,
+        )
+
+    def _no_weight(self) -> None:
+        self._add(self._uncast("no weight"))
+
+    def _stopped(self) -> None:
+        self._note_changes()
+        self._add(self._uncast(Stop(self._tap["Traced Ray:Stop"]).name.lower()))
+
+    def _total_reflection(self) -> None:
+        """It is told after the reflected ray, where the refracted one would have come."""
+        ray = self._uncast("total internal reflection")
+        ray.kind, ray.origin, ray.direction = "refraction", self._tap["Surface:Position"], None
+        ray.weight = (0.0, 0.0, 0.0)
+        self._total_reflections.append(ray)
+
+    def _light_begins(self) -> None:
+        index = self._tap.details[0]
+        self._open(LightSample(light=index + 1, type=str(self._scene.lights[index].__struct_config__.tag)))
+
+    def _shadow_ray(self) -> TracedRay:
+        """One that ran no shaders, and so had no events of its own."""
+        tap = self._tap
+        return TracedRay(
+            kind="shadow",
+            depth=tap["Ray:Depth"] + 1,
+            origin=tap["Surface:Position"],
+            direction=tap["Light:Direction"],
+            weight=tap["Ray:Weight"],
+        )
+
+    def _shadow_blocked(self) -> None:
+        ray, rays = self._shadow_ray(), Frame.offsets["rays"]
+        if self._tap.field(rays + Rays.offsets["primitive"], Type.INT, 1) >= 0:
+            hit = self._hit_in(1, self._tap.field(rays + Rays.offsets["distance"], Type.FLOAT, 1))
+            ray.steps, ray.end = [hit], hit.position
+        self._parts[-1].outcome = "blocked"
+        self._add(ray)
+
+    def _caustic(self) -> None:
+        self._light_ends()
+        self._light_begins()
+        self._parts[-1].outcome = "caustic"
+
+    def _light_ends(self) -> None:
+        tap, light = self._tap, self._close()
+        if light.outcome == "caustic":
+            light.illumination = tap["Light:Illumination"]
+            return
+        if not light.steps or light.outcome == "blocked":
+            return
+        light.illumination, shadows = tap["Light:Illumination"], light.own(TracedRay)
+        light.outcome = "arrives" if any(light.illumination) else "absorbed" if shadows else "dark"
+        if light.outcome == "dark":
+            return
+        shadow = shadows[0] if shadows else self._shadow_ray()
+        if not shadows:
+            shadow.illumination = light.illumination
+            lit = sum(step.stage == Stage.LIGHT_PROPERTIES.value for step in light.steps)
+            light.steps.insert(lit, shadow)
+        if light.outcome == "absorbed" and (crossed := shadow.own(Hit)):
+            shadow.end = crossed[-1].position
+        elif math.isfinite(distance := tap["Light:Distance"]):
+            way = zip(tap["Surface:Position"], tap["Light:Direction"], strict=True)
+            shadow.end = tuple(start + step * distance for start, step in way)
+
+
+def _product(first: Vector, second: Vector) -> Vector:
+    return tuple(a * b for a, b in zip(first, second, strict=True))
