@@ -16,7 +16,10 @@ Loader = Callable[[str, list[str]], Scene]
 
 
 def add_render_options(
-    parser: ArgumentParser, subject: str = "SCENE", meaning: str = "a scene file, or a mesh file"
+    parser: ArgumentParser,
+    subject: str = "SCENE",
+    meaning: str = "a scene file, or a mesh file",
+    stats: bool = True,
 ) -> None:
     add = parser.add_argument
     add("scene", metavar=subject, help=meaning)
@@ -37,7 +40,8 @@ def add_render_options(
         default=[],
         help="change a value of the scene, as in materials.blue.tint=[1,0,0]; may be repeated",
     )
-    add("--stats", metavar="FILE.json", help="write the ray counts and times")
+    if stats:
+        add("--stats", metavar="FILE.json", help="write the ray counts and times")
 
 
 def load_scene(arguments: Namespace, loader: Loader = load) -> Scene:

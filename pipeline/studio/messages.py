@@ -1,0 +1,85 @@
+"""What the page and the session say to each other.
+
+Both send JSON objects with a `type`. A frame alone is binary: the length of such an object as four bytes, the
+object, and then 8-bit RGB pixels.
+"""
+
+import struct
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pipeline.scene.values import KeyPath
+from vsl.diagnostics import Diagnostic, Span
+
+
+class Command(msgspec.Struct, tag=str.lower, kw_only=True, forbid_unknown_fields=True):
+    """Frames and values name the `id` of the last command that they take into account."""
+
+    id: str = ""
+
+
+class Edit(Command):
+    """A value of None goes back to what the file says. More edits are expected while `dragging`."""
+
+    values: list[tuple[KeyPath, Any]]
+    dragging: bool = False
+
+
+class View(Command):
+    """No channel stands for the finished picture."""
+
+    channel: str | None
+
+
+class Open(Command):
+    preset: str
+
+
+class Save(Command):
+    pass
+
+
+class Graph(Command):
+    pass
+
+
+class Trace(Command):
+    x: int
+    y: int
+    sample: int = 0
+
+
+class Probe(Command):
+    x: int
+    y: int
+
+
+commands = msgspec.json.Decoder(Edit | View | Open | Save | Graph | Trace | Probe)
+
+
+def text(kind: str, **fields: Any) -> str:
+    return msgspec.json.encode({"type": kind, **fields}).decode()
+
+
+def frame(pixels: np.ndarray, **fields: Any) -> bytes:
+    height, width, _ = pixels.shape
+    header = text("frame", width=width, height=height, **fields).encode()
+    return b"".join([struct.pack("<I", len(header)), header, np.ascontiguousarray(pixels).data])
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="replace").decode()
+
+
+def described(diagnostic: Diagnostic) -> dict[str, Any]:
+    where = diagnostic.where
+    return {
+        "severity": diagnostic.severity,
+        "where": printable(str(where or "")),
+        "message": printable(diagnostic.message),
+        "excerpt": where.excerpt() if isinstance(where, Span) else "",
+        "notes": [printable(note) for note in diagnostic.notes],
+    }

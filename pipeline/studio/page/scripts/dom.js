@@ -1,0 +1,31 @@
+// The only way in which elements are made. A string is always added as text, never as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export function svgElement(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+/** A section whose contents are made when it is first opened, as a scene or a ray tree may be huge. */
+export function foldable(className, summary, makeContents, open) {
+  const details = element("details", { className, open }, element("summary", {}, ...summary));
+  const fill = () => details.open && details.children.length === 1 && details.append(element("div", {}, ...makeContents()));
+  details.addEventListener("toggle", fill);
+  fill();
+  return details;
+}
+
+export function onKey(key, act) {
+  addEventListener("keydown", (event) => {
+    const isTyping = event.target.matches("input[type=text], input[type=number], select");
+    if (event.key === key && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) act(event);
+  });
+}

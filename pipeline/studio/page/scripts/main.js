@@ -1,0 +1,12 @@
+// Each module listens to the session and looks after one part of the page.
+import "./controls.js";
+import "./faults.js";
+import "./graph.js";
+import "./inspector.js";
+import "./navigation.js";
+import "./picture.js";
+import "./probe.js";
+import "./toolbar.js";
+import { connect } from "./session.js";
+
+connect();

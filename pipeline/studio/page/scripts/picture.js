@@ -1,0 +1,71 @@
+// Draws frames, and keeps the picture as large as its place allows.
+import { byId } from "./dom.js";
+import { rounded } from "./numbers.js";
+import { announce, on } from "./session.js";
+
+const MARGIN = 16;
+const [stage, holder, canvas] = ["stage", "frame", "picture"].map(byId);
+const context = canvas.getContext("2d", { alpha: false });
+let waiting = null;
+/** The frame on show. */
+export let frame = null;
+
+/** The pixel of the full-size picture that lies under a pointer. */
+export function pixelAt({ clientX, clientY }) {
+  const { left, top, width, height } = holder.getBoundingClientRect();
+  const [x, y] = [(clientX - left) / width, (clientY - top) / height];
+  if (!frame || Math.min(x, y) < 0 || Math.max(x, y) >= 1) return null;
+  return { x: Math.floor(x * frame.size[0]), y: Math.floor(y * frame.size[1]) };
+}
+
+function fit() {
+  if (!frame) return;
+  const [width, height] = frame.size;
+  const zoom = Math.min((stage.clientWidth - 2 * MARGIN) / width, (stage.clientHeight - 2 * MARGIN) / height);
+  holder.style.width = `${Math.round(width * zoom)}px`;
+  holder.style.height = `${Math.round(height * zoom)}px`;
+  canvas.classList.toggle("magnified", zoom >= 3);
+}
+
+function paint({ width, height, pixels }) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  const image = context.createImageData(width, height);
+  const rgba = image.data;
+  for (let from = 0, to = 0; from < pixels.length; from += 3, to += 4) {
+    rgba[to] = pixels[from];
+    rgba[to + 1] = pixels[from + 1];
+    rgba[to + 2] = pixels[from + 2];
+    rgba[to + 3] = 255;
+  }
+  context.putImageData(image, 0, 0);
+}
+
+function describe({ size, samples, progress, seconds, span }) {
+  const time = seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+  const quality = samples ? `${samples} ${samples > 1 ? "samples" : "sample"}` : "draft";
+  byId("status").textContent = `${size.join(" × ")}  ·  ${quality}  ·  ${time}`;
+  byId("span").textContent = span?.every(Number.isFinite) ? `from ${span.map((end) => rounded(end)).join(" to ")}` : "";
+  byId("progress").value = progress;
+  byId("progress").classList.toggle("done", progress === 1);
+}
+
+function draw() {
+  [frame, waiting] = [waiting, null];
+  paint(frame);
+  fit();
+  describe(frame);
+  Object.assign(canvas.dataset, { version: frame.version, finished: frame.progress === 1 });
+  announce("drawn", frame);
+}
+
+on("frame", (newest) => {
+  if (!waiting) requestAnimationFrame(draw);
+  waiting = newest;
+});
+
+on("connection", (isOpen) => {
+  document.body.classList.toggle("disconnected", !isOpen);
+  if (!isOpen) byId("status").textContent = "The studio is not running. Start it again, and this page resumes.";
+});
+
+new ResizeObserver(fit).observe(stage);

@@ -1,0 +1,44 @@
+// The socket to the server. Its messages are described in messages.py.
+
+const RETRY_MILLISECONDS = 1000;
+const thisPage = `${Math.random().toString(36).slice(2)}:`;
+const listeners = new EventTarget();
+let socket;
+let count = 0;
+
+export function on(type, listen) {
+  listeners.addEventListener(type, (event) => listen(event.detail));
+}
+
+export function announce(type, detail) {
+  listeners.dispatchEvent(new CustomEvent(type, { detail }));
+}
+
+/** Returns the command's id. */
+export function send(type, fields = {}) {
+  const id = thisPage + ++count;
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ type, id, ...fields }));
+  return id;
+}
+
+export const isOwn = (id) => id.startsWith(thisPage);
+
+export function connect() {
+  socket = new WebSocket(`ws://${location.host}/session`);
+  socket.binaryType = "arraybuffer";
+  socket.onopen = () => announce("connection", true);
+  socket.onmessage = ({ data }) => {
+    const message = typeof data === "string" ? JSON.parse(data) : frameIn(data);
+    announce(message.type, message);
+  };
+  socket.onclose = () => {
+    announce("connection", false);
+    setTimeout(connect, RETRY_MILLISECONDS);
+  };
+}
+
+function frameIn(buffer) {
+  const length = new DataView(buffer).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  return { ...header, pixels: new Uint8Array(buffer, 4 + length) };
+}
