@@ -1,0 +1,122 @@
+"""Compares channelray with POV-Ray on eight octaves of noise, and on a distance field.
+
+    python -m benchmarks.procedural --povray PATH [--pictures FOLDER]
+
+POV-Ray gets its quickest form of each: its built-in marble, and an isosurface with a tight gradient bound.
+"""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from benchmarks.spd import povray_trace_seconds
+from benchmarks.timing import Table, best_of, machine, render_stats, run
+
+SIZE = 1024
+
+_STAGE = """
+[render]
+samples = 1
+ambient = 0.1
+[camera]
+position = [0, 2.5, 4]
+look_at = [0, 0, 0]
+fov = 40
+[[lights]]
+type = "point"
+position = [4, 6, 5]
+falloff = false
+[[objects]]
+shape = "plane"
+point = [0, -1, 0]
+material = "Look"
+[[objects]]
+material = "Look"
+"""
+_POVRAY_STAGE = """
+#version 3.7;
+global_settings { assumed_gamma 1 }
+camera { location <0, 2.5, 4> right -x up y angle 40 look_at 0 }
+light_source { <4, 6, 5> 1 }
+#declare Look = texture { pigment { %s } finish { ambient 0.1 diffuse 1 } }
+plane { y, -1 texture { Look } }
+"""
+
+# Each with our scene, and POV-Ray's.
+SCENES = {
+    "noise": (
+        """vsl = '''
+material Look {
+    surface properties {
+        float band = abs(2 * fract(2 * Surface:Position.x + 1 + 2 * fbm(2 * Surface:Position, 8)) - 1)
+        Surface:Color = mix((0.9, 0.9, 0.8), (0.1, 0.2, 0.3), band)
+    }
+}'''"""
+        + _STAGE
+        + 'shape = "sphere"',
+        _POVRAY_STAGE
+        % "marble turbulence 1 octaves 8 scale 0.5 color_map { [0 rgb <.1,.2,.3>] [1 rgb <.9,.9,.8>] }"
+        + "sphere { 0, 1 texture { Look } }",
+    ),
+    "distance field": (
+        """vsl = '''
+import "sdf.vsl"
+float blend(vec3 p) {
+    float ring = sd_smooth_union(sd_torus(p, 1, 0.22), sd_box(p, vec3(0.55)) - 0.05, 0.4)
+    return sd_difference(sd_smooth_union(ring, sd_sphere(p - (0, 0.7, 0), 0.4), 0.4), length(p.xy) - 0.3)
+}
+material Look { surface properties { Surface:Color = 0.7 } }'''"""
+        + _STAGE
+        + 'shape = "sdf"\nfunction = "blend"\nmin = [-1.3, -0.8, -1.3]\nmax = [1.3, 1.2, 1.3]',
+        _POVRAY_STAGE % "rgb 0.7"
+        + """
+#declare Join = function(a, b) { min(a, b) - pow(max(0.4 - abs(a - b), 0), 2) / 1.6 }
+#declare Block = function(a, b, c) {
+    sqrt(pow(max(a, 0), 2) + pow(max(b, 0), 2) + pow(max(c, 0), 2)) + min(max(a, b, c), 0) - 0.05
+}
+#include "functions.inc"
+isosurface {
+    function { max(
+        Join(Join(f_torus(x, y, z, 1, 0.22), Block(abs(x) - 0.55, abs(y) - 0.55, abs(z) - 0.55)),
+             f_sphere(x, y - 0.7, z, 0.4)),
+        0.3 - sqrt(x * x + y * y)) }
+    contained_by { box { <-1.3, -0.8, -1.3>, <1.3, 1.2, 1.3> } }
+    max_gradient 1.01
+    texture { Look }
+}""",
+    ),
+}
+
+
+def measure(ours: str, theirs: str, povray: str, repeats: int, scratch: Path) -> list[float]:
+    (scratch / "ours.toml").write_text(ours)
+    (scratch / "peer.pov").write_text(theirs)
+    peer = [povray, "-D", "-A", f"+W{SIZE}", f"+H{SIZE}", "+FN", "peer.pov"]
+    return best_of(
+        repeats,
+        lambda: render_stats(["ours.toml", "--size", f"{SIZE}x{SIZE}"], scratch)["seconds"]["render"],
+        lambda: povray_trace_seconds(run(peer, scratch).output),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--povray", metavar="PATH", required=True)
+    parser.add_argument("--pictures", metavar="FOLDER", type=Path, help="keep both sides' pictures here")
+    parser.add_argument("--repeats", type=int, default=3, metavar="N")
+    arguments = parser.parse_args()
+    print(f"{machine()}. Best of {arguments.repeats}.")
+    table = Table(
+        f"Render time against POV-Ray, {SIZE}x{SIZE}", "scene", "channelray", "POV-Ray", "times faster"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, scenes in SCENES.items():
+            ours, theirs = measure(*scenes, arguments.povray, arguments.repeats, Path(scratch))
+            table.row(name, f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.2f}")
+            for side in ("ours", "peer") if arguments.pictures else ():
+                shutil.copy(Path(scratch, f"{side}.png"), arguments.pictures / f"{name} {side}.png")
+
+
+if __name__ == "__main__":
+    main()
