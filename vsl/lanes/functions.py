@@ -141,12 +141,15 @@ def normalize(vec: Vec) -> Vec:
 def _across(value: Number, name: str) -> Number:
     if value.width == 1 or value.constant is not None:
         return value.widen(1)
-    prefix = "f" if isinstance(value, Float) else "s"
-    return value.named(ir.intrinsic(f"vector.reduce.{prefix}{name}", value.element, [value.typed]), 1)
+    prefix, flags = "f" if isinstance(value, Float) else "s", ""
+    if isinstance(value, Float) and not ir.function().module.target.is_arm:
+        # x86 would pass over NaNs one lane at a time. Replacing them first takes one instruction.
+        value, flags = _extreme(value, INFINITY if name == "min" else -INFINITY, name, ""), "nnan nsz"
+    return value.named(ir.intrinsic(f"vector.reduce.{prefix}{name}", value.element, [value.typed], flags), 1)
 
 
 def lowest(value: Number) -> Number:
-    """The least of all lanes, whatever the mask."""
+    """The least of all lanes, whatever the mask. NaNs are passed over, but one lane must hold a number."""
     return _across(value, "min")
 
 

@@ -179,8 +179,17 @@ class Layout:
         mask = ir.function().mask
         for place, part in zip(places, self.split(value, width), strict=True):
             if mask is not None and mask.width == width:
-                part = select(mask, part, self._load(place, width))
+                part = _kept_apart(select(mask, part, self._load(place, width)))
             ir.do(f"store {(part.as_int() if self.scalar is Bool else part).typed}, {place.typed}, align 4")
+
+
+def _kept_apart(blend: Any) -> Any:
+    """LLVM would join a blend and its store into AVX's masked store, which AMD processors microcode."""
+    if ir.function().module.target.is_arm or blend.constant is not None:
+        return blend
+    floats = blend.as_int().as_float()
+    fenced = Float.named(ir.intrinsic("arithmetic.fence", floats.type, [floats.typed]), blend.width)
+    return fenced if isinstance(blend, Float) else fenced.as_int()
 
 
 class Array(Generic[T]):
