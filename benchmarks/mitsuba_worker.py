@@ -1,0 +1,38 @@
+"""Runs in Mitsuba's Python: `mitsuba_worker.py VARIANT SCENE.json OUT.exr` prints the seconds of a render.
+
+With no arguments it prints the CPU variants that work, as JSON.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import drjit
+import mitsuba
+
+
+def with_transforms(table: dict[str, Any]) -> dict[str, Any]:
+    if "to_world" in table:
+        table["to_world"] = mitsuba.ScalarTransform4f(table["to_world"])
+    return table
+
+
+def timed_render(variant: str, source: str, target: str) -> float:
+    mitsuba.set_variant(variant)
+    scene = mitsuba.load_dict(json.loads(Path(source).read_text(), object_hook=with_transforms))
+    # The first render compiles the LLVM variant's kernel, which is made for one sample count.
+    for _ in range(1 if variant.startswith("scalar") else 2):
+        started = time.perf_counter()
+        picture = mitsuba.Bitmap(mitsuba.render(scene))
+        seconds = time.perf_counter() - started
+    picture.write(target)
+    return seconds
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print("seconds", timed_render(*sys.argv[1:]))
+    else:
+        print(json.dumps(["scalar_rgb"] + ["llvm_ad_rgb"] * drjit.has_backend(drjit.JitBackend.LLVM)))
