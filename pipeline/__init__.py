@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import Any
 
 _PUBLIC = {
+    "pipeline.animation": ["render_frames"],
     "pipeline.api": ["render"],
     "pipeline.engine": ["Result"],
     "pipeline.images": ["read_image", "write_image"],
     "pipeline.scene": [
-        *("load", "Scene", "Render", "Camera", "Environment", "Bake"),
+        *("load", "Scene", "Render", "Camera", "Environment", "Bake", "Key"),
         *("PointLight", "DistantLight", "SpotLight", "AreaLight"),
     ],
     "pipeline.shapes": [

@@ -4,6 +4,8 @@ It lets a command refuse to write over a file that only a model or a shader name
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -15,6 +17,9 @@ class Stamp(NamedTuple):
     modified: int
     status_changed: int
 
+
+# A folder of this name holds a copy of another machine's files, each under its whole path there.
+MIRROR = "channelray-mirror"
 
 files_read: dict[str, Stamp | None] = {}
 
@@ -28,7 +33,28 @@ def stamp_of(path: str) -> Stamp | None:
     return Stamp(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def beside(folder: str | os.PathLike[str], name: str) -> str:
+    """The file that a file in `folder` calls `name`. From inside a mirror, an absolute name stays inside."""
+    above, mirror, _ = os.fspath(folder).partition(f"{os.sep}{MIRROR}{os.sep}")
+    if mirror and os.path.isabs(name) and not name.startswith(above + mirror):
+        return above + mirror + name.lstrip(os.sep)
+    return os.path.join(folder, name)
+
+
 def note_read(path: str | os.PathLike[str]) -> None:
     """Call it before reading, so that an edit made during the reading counts as a change."""
     path = os.path.abspath(path)
     files_read.setdefault(path, stamp_of(path))
+
+
+@contextmanager
+def noting(stamps: dict[str, Stamp | None]) -> Iterator[None]:
+    """Leaves in `stamps` the files that the block reads."""
+    earlier = dict(files_read)
+    files_read.clear()
+    try:
+        yield
+    finally:
+        stamps.clear()
+        stamps.update(files_read)
+        files_read.update(earlier | stamps)

@@ -1,6 +1,9 @@
 """Opens a mesh file of any kind."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 
 from pipeline.assets.model import Asset, Malformed
@@ -11,7 +14,19 @@ from vsl.inputs import note_read, stamp_of
 _READERS = {".obj": "obj", ".gltf": "gltf", ".glb": "gltf", ".ply": "ply", ".stl": "stl"}
 MESH_SUFFIXES = tuple(_READERS)
 
+MeshMemory = dict[tuple[str, bool | None], Asset]
+_memory: ContextVar[MeshMemory] = ContextVar("meshes")
 _read_ahead: dict[object, Asset] = {}
+
+
+@contextmanager
+def remembering(memory: MeshMemory) -> Iterator[None]:
+    """In this block, files that are read are put in `memory`, and those that are there are not read."""
+    token = _memory.set(memory)
+    try:
+        yield
+    finally:
+        _memory.reset(token)
 
 
 def read_ahead(path: str, smooth: bool | None) -> Asset:
@@ -31,6 +46,9 @@ def load_mesh(
     smooths every edge. False makes every face flat, whatever the file says.
     """
     path = os.fspath(path)
+    memory = _memory.get({})
+    if (path, smooth) in memory:
+        return memory[path, smooth]
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _READERS:
         raise error(f"cannot read '{path}': a mesh's name must end in one of {', '.join(_READERS)}", named_at)
@@ -38,7 +56,7 @@ def load_mesh(
     if not os.path.isfile(path):
         raise error(f"cannot read '{path}': there is no such file", named_at)
     if known := _read_ahead.pop((os.path.abspath(path), stamp_of(path), smooth), None):
-        return known
+        return memory.setdefault((path, smooth), known)
     try:
         asset: Asset = import_module(f"pipeline.assets.{_READERS[suffix]}").read(path, smooth)
     except Malformed as fault:
@@ -47,4 +65,5 @@ def load_mesh(
         raise error(f"cannot read '{fault.filename or path}': {fault.strerror}", path) from None
     if not asset.placements:
         raise error("this file holds no triangles", path)
+    memory[path, smooth] = asset
     return asset

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.shapes.pieces import OwnMaterial
 from pipeline.shapes.polygon import MOST_POLYGON_POINTS, triangulate
 from pipeline.shapes.shape import LARGEST_COORDINATE
+from vsl.inputs import beside
 
 LARGEST_TEXT_MESH = 2_000_000_000
 
@@ -130,7 +131,7 @@ def find_beside(path: str, name: str) -> str | None:
     That may have had backslashes, no letter case, or folders that did not travel with the model.
     """
     home, name = os.path.dirname(os.path.abspath(path)), name.replace("\\", "/")
-    if os.path.isfile(exact := os.path.join(home, name)):
+    if os.path.isfile(exact := beside(home, name)):
         return exact
     for steps in (name.split("/"), name.split("/")[-1:]):
         found = home

@@ -27,19 +27,20 @@ class Job:
 
     def __init__(self, arguments: Namespace, loader: Loader = load) -> None:
         self._arguments = arguments
-        self._outputs: list[str] = []
+        self._outputs: dict[str, str] = {}
         self.seconds: dict[str, float] = {}
         with self.timed("load"):
             self.scene = load_scene(arguments, loader)
+        self._named_files = self.scene.files()
         if arguments.stats is not None:
             self.will_write(arguments.stats)
 
     def will_write(self, path: str, suffixes: Collection[str] = ()) -> None:
         """Call it before rendering, so that a bad path wastes no work."""
-        if os.path.realpath(path) in map(os.path.realpath, self._outputs):
+        if (real := os.path.realpath(path)) in self._outputs:
             raise WrongCall(Diagnostic(f"two outputs would both be written to '{path}'"))
-        _check(path, suffixes, self.scene.files())
-        self._outputs.append(path)
+        _check(path, suffixes, self._named_files)
+        self._outputs[real] = path
 
     def render(self, **options: Any) -> "Result":
         from pipeline.engine import render
@@ -54,7 +55,7 @@ class Job:
 
     def check_outputs(self) -> None:
         """Call it before writing: only then is every file that the scene reads known."""
-        for path in self._outputs:
+        for path in self._outputs.values():
             _check(path, (), files_read)
 
     @contextmanager

@@ -6,7 +6,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib import import_module
 
@@ -22,6 +22,10 @@ COMMANDS = {
     "graph": "draw a scene's shaders and the channels between them",
     "check": "report every error and warning in scenes and shaders, without rendering",
     "studio": "open a scene in the browser, where it follows every change",
+    "new": "write a starter scene and shader",
+    "lsp": "serve VSL to an editor, over standard input and output",
+    "schema": "print the JSON Schema of scene files",
+    "completion": "print a script with which a shell completes these commands",
 }
 
 FAULT_IN_FILES, WRONG_CALL, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 70, 130, 141
@@ -73,22 +77,28 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _parse(words: Sequence[str]) -> argparse.Namespace:
+def build_parser(configured: Collection[str]) -> argparse.ArgumentParser:
+    """Only the `configured` commands are imported and given their options."""
     parser = argparse.ArgumentParser(
         prog="channelray", description="A recursive ray tracer whose shaders read and write named channels."
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in configured:
+            import_module(f"pipeline.cli.{name}").configure(command)
+    return parser
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
     called = words[0] if words else "--help"
+    parser = build_parser([called])
     if called not in COMMANDS and not called.startswith("-"):
         hint = (
             f"; did you mean 'render {called}'?" if os.path.isfile(called) else suggestion(called, COMMANDS)
         )
         parser.error(f"unknown command '{called}'{hint}")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name == called:
-            import_module(f"pipeline.cli.{name}").configure(command)
     return parser.parse_args(words)
 
 

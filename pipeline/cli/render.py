@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from pipeline.cli.frame_options import add_frame_options
 from pipeline.cli.job import Job
 from pipeline.cli.options import add_render_options
 from pipeline.images import IMAGE_SUFFIXES, write_image
@@ -13,6 +14,7 @@ from pipeline.images import IMAGE_SUFFIXES, write_image
 def configure(parser: ArgumentParser) -> None:
     add_output_option(parser)
     add_render_options(parser)
+    add_frame_options(parser)
     parser.add_argument("--watch", action="store_true", help="render again whenever one of its files changes")
 
 
@@ -27,7 +29,11 @@ def add_output_option(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     title = Path(arguments.scene).stem
-    if arguments.watch:
+    if arguments.frames or arguments.resume or arguments.cluster is not None:
+        from pipeline.cli.frames import render_sequence
+
+        render_sequence(arguments, _output(arguments, title))
+    elif arguments.watch:
         from pipeline.cli.watch import watch
 
         watch(arguments, lambda job, geometry: render_to_file(job, arguments, title, geometry=geometry))
@@ -35,8 +41,12 @@ def run(arguments: Namespace) -> None:
         render_to_file(Job(arguments), arguments, title)
 
 
+def _output(arguments: Namespace, title: str) -> str:
+    return f"{title}.png" if arguments.output is None else arguments.output
+
+
 def render_to_file(job: Job, arguments: Namespace, title: str, **options: Any) -> None:
-    output = f"{title}.png" if arguments.output is None else arguments.output
+    output = _output(arguments, title)
     job.will_write(output, IMAGE_SUFFIXES)
     result = job.render(**options)
     with job.timed("write"):

@@ -1,14 +1,14 @@
 """Reading a scene again, and keeping what its changed files do not touch."""
 
+import os
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from pipeline.engine.workers import available_threads
 from pipeline.geometry import Geometry, build
 from pipeline.live.watching import Stamps, changed_files
 from pipeline.scene import Scene
-from vsl.inputs import files_read, note_read, stamp_of
+from vsl.inputs import files_read, note_read, noting, stamp_of
 
 
 class LiveScene:
@@ -28,7 +28,7 @@ class LiveScene:
         files_read.update({path: stamp_of(path) for path in files_read})
         if self._scene is None or changed_files(self._scene_files):
             self._scene = None
-            with _noting(self._scene_files):
+            with noting(self._scene_files):
                 self._scene = self._load()
         for path in self._scene.files():
             note_read(path)
@@ -36,23 +36,13 @@ class LiveScene:
         objects = pickle.dumps(self._scene.objects)
         if self._geometry is None or objects != self._objects or changed_files(self._geometry_files):
             self._geometry = None
-            with _noting(self._geometry_files):
+            with noting(self._geometry_files):
                 self._geometry, self._objects = build(self._scene.objects, self._threads), objects
+            own = os.path.abspath(self._scene.origin.file or "")
+            # A model that is the scene has been read already, and the files that it names with it.
+            self._geometry_files |= {path: stamp for path, stamp in self._scene_files.items() if path != own}
         return self._scene, self._geometry
 
     def stamps(self) -> Stamps:
         """All the files that were read or looked for, as they were at the last refresh."""
         return dict(files_read)
-
-
-@contextmanager
-def _noting(stamps: Stamps) -> Iterator[None]:
-    """Leaves in `stamps` the files that the block reads."""
-    earlier = dict(files_read)
-    files_read.clear()
-    try:
-        yield
-    finally:
-        stamps.clear()
-        stamps.update(files_read)
-        files_read.update(earlier | stamps)

@@ -1,6 +1,7 @@
 """Scenes: their schema, and the readers of their files."""
 
 from pipeline.scene.files import load
+from pipeline.scene.keys import Key
 from pipeline.scene.lights import AnyLight, AreaLight, DistantLight, Light, PointLight, SpotLight
 from pipeline.scene.schema import Scene
 from pipeline.scene.settings import Bake, Camera, Environment, Render
@@ -13,6 +14,7 @@ __all__ = [
     "Camera",
     "DistantLight",
     "Environment",
+    "Key",
     "Light",
     "PointLight",
     "Render",

@@ -19,6 +19,8 @@ class Origin:
         self.file = file
         self.folder = os.path.dirname(file or "") if folder is None else folder
         self.overridden: dict[KeyPath, Span | None] = {}
+        # The entry of [[keys]] that gives each keyed value.
+        self.keyed: dict[KeyPath, int] = {}
         self._scan = scan
         self._find: Finder | None = None
 
@@ -26,12 +28,15 @@ class Origin:
         """The origin of a scene whose values at `paths` no longer come from the file."""
         changed = Origin(self.file, self._scan, self.folder)
         changed.overridden = self.overridden | dict.fromkeys(paths)
+        changed.keyed = self.keyed
         return changed
 
     def locate(self, path: KeyPath, key: bool = False) -> Span | str | None:
         """The place of `path`, or of the nearest table around it that was written down."""
         around = [path[:length] for length in range(len(path), 0, -1)]
         for outer in around:
+            if outer in self.keyed:
+                return self.locate(("keys", self.keyed[outer], "path" if key else "values"))
             if outer in self.overridden:
                 return self.overridden[outer]
         if self._scan and not self._find:

@@ -32,15 +32,21 @@ def apply(setting: str, data: dict[str, Any], origin: Origin) -> None:
             container = container[key]
 
 
+def names_in_key(key: str) -> list[str]:
+    """The parts of a dotted path, which may be in quotes; none, if it is malformed."""
+    quoted = r""""([^"]*)"|'([^']*)'|([^."']+)"""
+    if not re.fullmatch(rf"(?:{quoted})(?:\.(?:{quoted}))*", key):
+        return []
+    return ["".join(forms) for forms in re.findall(quoted, key)]
+
+
 def _parsed(setting: str, where: Span) -> tuple[list[str], Any]:
     key, equals, text = (part.strip() for part in setting.partition("="))
     malformed = error("expected KEY=VALUE, such as render.depth=3 or materials.blue.tint=[1,0,0]", where)
     if not equals or not text:
         raise malformed
-    quoted = r""""([^"]*)"|'([^']*)'|([^."']+)"""
-    if not re.fullmatch(rf"(?:{quoted})(?:\.(?:{quoted}))*", key):
+    if not (names := names_in_key(key)):
         raise malformed
-    names = ["".join(forms) for forms in re.findall(quoted, key)]
     try:
         return names, tomli.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):

@@ -1,11 +1,12 @@
 """A whole scene. It is checked when it is made, whether from a file or in Python."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct, field
 
+from pipeline.scene.keys import Key
 from pipeline.scene.lights import AnyLight
 from pipeline.scene.origin import Origin
 from pipeline.scene.settings import Bake, Camera, Environment, Render, Table
@@ -14,6 +15,7 @@ from pipeline.scene.values import KeyPath
 from pipeline.shapes import AnyShape
 from pipeline.shapes.bulk import Bulk
 from vsl.diagnostics import Span
+from vsl.inputs import beside
 
 # What each key of a scene file holds.
 KEYS: dict[str, Any] = {
@@ -27,6 +29,7 @@ KEYS: dict[str, Any] = {
     "objects": list[AnyShape],
     "post": list[dict[str, Any]],
     "bake": Bake,
+    "keys": list[Key],
 }
 
 
@@ -46,6 +49,7 @@ class Scene(Struct, kw_only=True):
     objects: list[AnyShape | Bulk] = field(default_factory=list)
     post: list[dict[str, Any]] = field(default_factory=list)
     bake: Bake = field(default_factory=Bake)
+    keys: list[Key] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
@@ -53,6 +57,7 @@ class Scene(Struct, kw_only=True):
         for key, value in _converted({key: getattr(self, key) for key in KEYS}, validator).items():
             setattr(self, key, value)
         validator.finish()
+        self._pose()
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], origin: Origin | None = None) -> "Scene":
@@ -63,7 +68,8 @@ class Scene(Struct, kw_only=True):
         for key, value in _converted(data, validator).items():
             setattr(scene, key, value)
         validator.finish()
-        scene._resolve_paths()
+        scene.rename_files(scene.path)
+        scene._pose()
         return scene
 
     def locate(self, *path: str | int, key: bool = False) -> Span | str | None:
@@ -72,7 +78,7 @@ class Scene(Struct, kw_only=True):
 
     def path(self, name: str) -> str:
         """A usable path for a file that a material's parameter names."""
-        return os.path.join(self.origin.folder, os.path.expanduser(name))
+        return beside(self.origin.folder, os.path.expanduser(name))
 
     def files(self) -> list[str]:
         """The files that the scene names. A string among a material's parameters is taken for one."""
@@ -86,13 +92,20 @@ class Scene(Struct, kw_only=True):
         ]
         return [name for name in dict.fromkeys(named) if name]
 
-    def _resolve_paths(self) -> None:
-        self.include = [self.path(name) for name in self.include]
+    def _pose(self) -> None:
+        if self.keys:
+            from pipeline.scene.posing import pose
+
+            pose(self)
+
+    def rename_files(self, rename: Callable[[str], str]) -> None:
+        """Changes the paths of includes, meshes and the environment's image, in place."""
+        self.include = [rename(name) for name in self.include]
         if self.environment.image is not None:
-            self.environment.image = self.path(self.environment.image)
+            self.environment.image = rename(self.environment.image)
         for shape in self.objects:
             if (file := getattr(shape, "file", None)) is not None:
-                shape.file = self.path(file)  # type: ignore[union-attr]
+                shape.file = rename(file)  # type: ignore[union-attr]
 
 
 def _converted(data: Mapping[str, Any], validator: Validator) -> dict[str, Any]:

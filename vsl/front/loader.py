@@ -10,7 +10,7 @@ from vsl.front import syntax
 from vsl.front.limits import LARGEST_FILE, MOST_IMPORTS
 from vsl.front.parser import parse
 from vsl.front.report import Report, quoted
-from vsl.inputs import note_read
+from vsl.inputs import beside, note_read
 
 # Gives the unsaved text of the file at an absolute path, or None to have it read from disk.
 Reader = Callable[[Path], str | None]
@@ -70,7 +70,7 @@ class Loader:
 
     def _import(self, importer: Module, statement: syntax.Import) -> Module | None:
         folders = [Path(importer.source.path).parent, *filter(None, [self._stock])]
-        paths = [folder / statement.path for folder in folders if statement.path.isprintable()]
+        paths = [Path(beside(folder, statement.path)) for folder in folders if statement.path.isprintable()]
         # A user's glass.vsl that imports "glass.vsl" means the stock one.
         for path in sorted(paths, key=lambda path: self._modules.get(_real(path)) is importer):
             if known := self._modules.get(_real(path)):

@@ -1,0 +1,138 @@
+"""Renderers for the frames of a scene, which share all that does not change."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from time import perf_counter
+from typing import TypeVar
+
+from msgspec.structs import asdict, astuple, replace
+
+from pipeline.assets.files import MeshMemory, remembering
+from pipeline.engine.renderer import Renderer
+from pipeline.engine.rendering import Result, develop
+from pipeline.engine.workers import available_threads
+from pipeline.geometry import Features, Geometry, build, flatten
+from pipeline.scene import Scene, load
+from pipeline.scene.posing import Timeline, at_frame
+from pipeline.shapes import Mesh, Shape
+
+Progress = Callable[[float], None]
+_Count = TypeVar("_Count", int, float)
+
+
+class Animator:
+    """Only its latest renderer may be used, since each sets up the geometry that they share."""
+
+    def __init__(self, scene: Scene, threads: int | None = None) -> None:
+        self._timeline, self._threads = Timeline(scene), threads or available_threads()
+        self._moving = [
+            curve
+            for owner, curves in self._timeline.curves.items()
+            if owner[0] == "objects"
+            for curve in curves.values()
+        ]
+        self._features = _features_of_any_frame(self._timeline)
+        self._meshes: MeshMemory = {}
+        self._geometry: Geometry | None = None
+        self._placement: list[object] = []
+        self._renderer: Renderer | None = None
+        self._seconds = {"compile": 0.0, "build": 0.0}
+
+    def check(self, frames: Iterable[int]) -> None:
+        """Raises a fault that only a frame between two keys has, such as a scale that passes through 0."""
+        for frame in frames:
+            self._timeline.scene_at(frame)
+
+    def renderer(self, frame: int) -> Renderer:
+        if self._renderer is None or self._renderer.scene.render.frame != frame:
+            self._renderer, started = None, perf_counter()
+            scene = self._timeline.scene_at(frame)
+            geometry = self._geometry_of(scene)
+            self._seconds["build"] += perf_counter() - started
+            self._renderer = Renderer(scene, threads=self._threads, geometry=geometry)
+            for step, seconds in self._renderer.seconds.items():
+                self._seconds[step] = self._seconds.get(step, 0) + seconds
+            self._renderer.seconds = {}
+        return self._renderer
+
+    def take_seconds(self) -> dict[str, float]:
+        """The time that making renderers has taken since the last call."""
+        taken, self._seconds = self._seconds, dict.fromkeys(self._seconds, 0.0)
+        return taken
+
+    def render(self, frame: int, progress: Progress | None = None) -> Result:
+        renderer, started = self.renderer(frame), perf_counter()
+        result = develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
+        return result._replace(seconds=summed([self.take_seconds(), result.seconds]))
+
+    def cancel(self) -> None:
+        """From any thread: ends the frame in hand."""
+        if renderer := self._renderer:
+            renderer.cancel()
+
+    def _geometry_of(self, scene: Scene) -> Geometry:
+        placement = [curve.at(scene.render.frame) for curve in self._moving]
+        if self._geometry is None or placement != self._placement:
+            self._geometry = None
+            with remembering(self._meshes if self._moving else {}):
+                geometry = build(scene.objects, self._threads)
+            geometry.features = _joined(geometry.features, self._features)
+            self._geometry, self._placement = geometry, placement
+        return self._geometry
+
+
+def _features_of_any_frame(timeline: Timeline) -> Features:
+    """What the keyed objects may need at some time, so that one compiled search serves every frame.
+
+    A stretched solid is an instance and a round one is not; a cone has a cap only where its radius is not 0.
+    """
+    samples: dict[object, Shape] = {}
+    for owner, shape in timeline.poses():
+        if isinstance(shape, Shape) and not isinstance(shape, Mesh):
+            for pose in (shape, replace(shape, scale=1.0)) if "scale" in timeline.curves[owner] else (shape,):
+                is_round = len(set(pose.scales)) == 1
+                samples[type(pose), is_round, *map(bool, astuple(pose))] = pose
+    return flatten(list(samples.values())).features if samples else Features(())
+
+
+def _joined(own: Features, others: Features) -> Features:
+    return own._replace(
+        kinds=tuple(sorted({*own.kinds, *others.kinds})),
+        instanced_kinds=tuple(sorted({*own.instanced_kinds, *others.instanced_kinds})),
+    )
+
+
+def summed(counts: Iterable[dict[str, _Count]]) -> dict[str, _Count]:
+    total: dict[str, _Count] = {}
+    for each in counts:
+        for name, count in each.items():
+            total[name] = total.get(name, 0) + count
+    return total
+
+
+def render_frames(
+    scene: Scene | str | os.PathLike[str],
+    frames: Iterable[int],
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[tuple[int, Result]]:
+    """Each frame's number and its result, one at a time. `progress` hears the fraction of all that is done."""
+    animator, frames = Animator(checked(scene), threads), list(frames)
+    animator.check(frames)
+
+    def report(done: int, fraction: float) -> None:
+        if progress:
+            progress((done + fraction) / len(frames))
+
+    for done, frame in enumerate(frames):
+        with at_frame(frame):
+            result = animator.render(frame, partial(report, done))
+        report(done, 1)
+        yield frame, result
+
+
+def checked(scene: Scene | str | os.PathLike[str]) -> Scene:
+    """A scene that was made in Python may have been assigned to since."""
+    return Scene(**asdict(scene)) if isinstance(scene, Scene) else load(scene)

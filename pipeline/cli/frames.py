@@ -1,0 +1,78 @@
+"""`channelray render` with `--frames` or `--cluster`."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Generator
+from contextlib import closing
+
+from pipeline.animation.animator import Progress, render_frames, summed
+from pipeline.animation.frames import numbered
+from pipeline.animation.writing import FrameWriter, is_finished
+from pipeline.cli.job import Job
+from pipeline.cli.main import WrongCall
+from pipeline.cli.progress import progress_bar
+from pipeline.engine import Result
+from pipeline.images import IMAGE_SUFFIXES
+from pipeline.scene import Scene
+from pipeline.scene.posing import with_frame
+from vsl.diagnostics import Diagnostic
+
+_RAYS = ("camera", "camera_hits", "reflection", "refraction", "shadow", "terminated")
+
+
+def render_sequence(arguments: Namespace, output: str) -> None:
+    if arguments.watch:
+        raise WrongCall(Diagnostic("--watch cannot be used with --frames or --cluster"))
+    if arguments.resume and arguments.frames is None:
+        raise WrongCall(Diagnostic("--resume skips finished frames, so it needs --frames"))
+    started, job = time.perf_counter(), Job(arguments)
+    paths = _outputs(job, arguments.frames, output)
+    frames = [frame for frame, path in paths.items() if not (arguments.resume and is_finished(path))]
+    rays, warned = dict.fromkeys(_RAYS, 0), set()
+    job.seconds |= dict.fromkeys(("compile", "build", "render"), 0.0)
+    with (
+        progress_bar(os.path.basename(arguments.scene)) as progress,
+        FrameWriter() as writer,
+        closing(_results(job.scene, frames, arguments, progress)) as results,
+    ):
+        for done, (frame, result) in enumerate(results):
+            if not done:
+                job.check_outputs()
+            writer.write(paths[frame], result.image)
+            rays, job.seconds = summed([rays, result.rays]), summed([job.seconds, result.seconds])
+            for warning in result.warnings:
+                if warning.where not in warned:
+                    print(with_frame(warning, frame), file=sys.stderr)
+            warned |= {warning.where for warning in result.warnings}
+    job.seconds["write"] = writer.seconds
+    job.write_stats(rays)
+    if sys.stderr.isatty():
+        first, seconds = next(iter(paths.values())), time.perf_counter() - started
+        others = f" to {paths[max(paths)]}" * (len(paths) > 1)
+        kept = f", {len(paths) - len(frames)} kept" * arguments.resume
+        print(f"{first}{others}: {len(frames)} rendered{kept} in {seconds:.2f} s", file=sys.stderr)
+
+
+def _outputs(job: Job, frames: list[int] | None, output: str) -> dict[int, str]:
+    if frames is None or not os.path.basename(output):
+        paths = {job.scene.render.frame: output}
+    else:
+        paths = {frame: numbered(output, frame) for frame in frames}
+    for path in paths.values():
+        job.will_write(path, IMAGE_SUFFIXES)
+    return paths
+
+
+def _results(
+    scene: Scene, frames: list[int], arguments: Namespace, progress: Progress | None
+) -> Generator[tuple[int, Result]]:
+    if arguments.cluster is None:
+        yield from render_frames(scene, frames, threads=arguments.threads, progress=progress)
+        return
+    from pipeline import cluster
+
+    yield from cluster.render_frames(
+        scene, frames, arguments.cluster, threads=arguments.threads, progress=progress
+    )

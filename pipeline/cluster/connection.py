@@ -1,0 +1,101 @@
+"""Reaching a scheduler, or starting one on this machine."""
+
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import dask
+from distributed import Client, LocalCluster
+from distributed.deploy.utils import nprocesses_nthreads
+
+from pipeline.engine.workers import available_threads
+from vsl.diagnostics import error
+
+LOCAL = "local"
+SECONDS_TO_CONNECT = 10.0
+SECONDS_WITHOUT_WORKERS = 20.0
+_DEFAULT_PORT = 8786
+_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+
+
+@contextmanager
+def connected(address: str, threads: int | None) -> Iterator[Client]:
+    """`threads` are shared out among the workers of a local cluster."""
+    with ExitStack() as stack:
+        stack.enter_context(_quiet())
+        target = stack.enter_context(_local_cluster(threads)) if address == LOCAL else _with_port(address)
+        try:
+            client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as fault:
+            note = "start one with 'dask scheduler', and its workers with 'dask worker ADDRESS'"
+            reason = str(fault.__cause__ or fault).rpartition(">: ")[2]
+            raise error(
+                f"cannot reach a scheduler at '{address}'", None, *filter(None, [reason, note])
+            ) from None
+        stack.callback(client.close)
+        yield client
+
+
+def workers_of(client: Client) -> list[str]:
+    """Their addresses. With none it waits a while, since one may be starting or restarting."""
+    deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
+    while not (workers := ask(client, "ncores")):
+        if time.monotonic() > deadline:
+            raise error(
+                f"the scheduler has had no workers for {SECONDS_WITHOUT_WORKERS:g} seconds",
+                None,
+                f"start one with 'dask worker {client.scheduler.address}'",
+            )
+        time.sleep(0.1)
+    return list(workers)
+
+
+def ask(client: Client, operation: str, **arguments: object) -> dict[str, object]:
+    """The client's own methods would wait without end for a scheduler that has stopped answering."""
+    try:
+        if client.status != "running":
+            raise ConnectionError
+        call = getattr(client.scheduler, operation)
+        return client.sync(call, callback_timeout=SECONDS_TO_CONNECT, **arguments)
+    except OSError:
+        raise error("the connection to the scheduler was lost") from None
+
+
+def _with_port(address: str) -> str:
+    return address if ":" in address.rpartition("/")[2] else f"{address}:{_DEFAULT_PORT}"
+
+
+@contextmanager
+def _local_cluster(threads: int | None) -> Iterator[LocalCluster]:
+    workers, each = nprocesses_nthreads(threads or available_threads())
+    with dask.config.set(_NO_PAGES):
+        # A scheduler runs whatever it is sent. A key made for this run keeps out the machine's other users.
+        with LocalCluster(
+            host="127.0.0.1",
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            n_workers=workers,
+            threads_per_worker=each,
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        ) as cluster:
+            yield cluster
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs tracebacks for what is reported here in a line, or is mended without the user."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="distributed")
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

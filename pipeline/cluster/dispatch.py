@@ -1,0 +1,98 @@
+"""Handing orders to workers as they become free. Dask gives those of a worker that dies to another."""
+
+import pickle
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import cloudpickle
+import distributed
+from distributed import Client, Future, KilledWorker
+
+from pipeline.cluster import envoy
+from pipeline.cluster.connection import ask, workers_of
+from pipeline.cluster.shipment import Shipment
+from pipeline.cluster.workshop import Order
+from pipeline.scene.posing import at_frame
+from vsl.diagnostics import UserError, error
+
+# One to work on, and one to start while the first travels back.
+_ORDERS_PER_WORKER = 2
+_SECONDS_BETWEEN_ROLL_CALLS = 0.25
+_SECONDS_TO_FETCH = 120
+
+cloudpickle.register_pickle_by_value(envoy)
+
+
+@contextmanager
+def shipped(client: Client, shipment: Shipment, threads: int | None) -> Iterator[str]:
+    """Gives the name of the workers' envoy. Leaving the block stops them, and removes their copies."""
+    plugin = envoy.Envoy(cloudpickle.dumps(shipment), threads)
+    try:
+        # A worker that dies while it is being sent the scene fails the whole broadcast, but not the others.
+        with suppress(OSError):
+            client.register_plugin(plugin)
+        yield plugin.name
+    finally:
+        with suppress(UserError, ValueError):
+            ask(client, "unregister_worker_plugin", name=plugin.name)
+
+
+def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[Order, Any]]:
+    """Each order with what was made of it, as they come. Few are out at once, which bounds the memory."""
+    waiting = deque(orders)
+    out: dict[Future, tuple[Order, str]] = {}
+    workers: list[str] = []
+    next_roll_call = 0.0
+
+    # Dask sends a nested function whole, and with it the envoy's module.
+    def render(order: bytes) -> bytes | str:
+        return envoy.work(name, order)
+
+    while waiting or out:
+        if time.monotonic() >= next_roll_call:
+            workers, next_roll_call = workers_of(client), time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+        loads = Counter(worker for _, worker in out.values())
+        for load in range(_ORDERS_PER_WORKER):
+            for worker in workers:
+                # Near the end, an order that waited behind another could have gone to an idle worker.
+                if len(waiting) > load * len(workers) and loads[worker] == load:
+                    order = waiting.popleft()
+                    future = client.submit(
+                        render, pickle.dumps(order), workers=[worker], allow_other_workers=True, pure=False
+                    )
+                    out[future] = order, worker
+                    loads[worker] += 1
+        with suppress(TimeoutError, CancelledError):
+            distributed.wait(list(out), _SECONDS_BETWEEN_ROLL_CALLS, "FIRST_COMPLETED")
+        for future in [future for future in out if future.done()]:
+            order, _ = out.pop(future)
+            if (made := _outcome(future, order)) is None:
+                waiting.appendleft(order)
+            else:
+                yield order, made
+
+
+def _outcome(future: Future, order: Order) -> Any:
+    """None if the worker died between making it and sending it."""
+    with at_frame(order.frame):
+        try:
+            made = future.result(_SECONDS_TO_FETCH)
+        except TimeoutError:
+            return None
+        except KilledWorker:
+            raise error("several workers in turn died on the same work; they may lack the memory") from None
+        except CancelledError:
+            raise error("the connection to the scheduler was lost") from None
+        except OSError as fault:
+            raise error(f"a worker failed: {fault}") from None
+    if isinstance(made, str):
+        raise error(made, None, "install the same channelray on every worker, and restart them")
+    made = pickle.loads(made)
+    if isinstance(made, UserError):
+        with at_frame(order.frame):
+            raise made
+    return made

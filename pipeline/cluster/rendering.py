@@ -1,0 +1,72 @@
+"""Frames from a cluster."""
+
+import os
+from collections.abc import Generator, Iterable
+
+from pipeline.animation.animator import Animator, Progress, checked, summed
+from pipeline.cluster.connection import connected, workers_of
+from pipeline.cluster.dispatch import fill, shipped
+from pipeline.cluster.shipment import pack
+from pipeline.cluster.tiles import joined, windows
+from pipeline.cluster.workshop import Order, Tile
+from pipeline.engine.film import Window
+from pipeline.engine.rendering import Result, develop
+from pipeline.scene import Scene
+from pipeline.scene.posing import at_frame
+from vsl.inputs import Stamp, noting
+
+# With fewer frames than this for each worker, some would stand idle for much of the time.
+_FRAMES_PER_WORKER = 2
+_TILES_PER_WORKER = 16
+
+
+def render_frames(
+    scene: Scene | str | os.PathLike[str],
+    frames: Iterable[int],
+    address: str,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Generator[tuple[int, Result]]:
+    """Each frame's number and its result, without `channels`, in the order in which they are finished.
+
+    `address` is a scheduler's, or "local". `threads` is the most that any one machine uses.
+    """
+    scene, frames = checked(scene), list(dict.fromkeys(frames))
+    if not frames:
+        return
+    # Setting up one frame here finds the scene's faults early, and every file that it reads.
+    animator = Animator(scene, threads)
+    animator.check(frames)
+    paths: dict[str, Stamp | None] = {}
+    with noting(paths):
+        shaders = animator.renderer(frames[0]).shading.declarations.sources
+    shipment = pack(scene, paths, (source.path for source in shaders))
+    with connected(address, threads) as client:
+        workers = len(workers_of(client))
+        cuts: list[Window | None] = [None]
+        if len(frames) < _FRAMES_PER_WORKER * workers:
+            cuts = [*windows(scene.render.size, max(1, _TILES_PER_WORKER * workers // len(frames)))]
+        orders = [Order(frame, window) for frame in frames for window in cuts]
+        gathered: dict[int, dict[Window, Tile]] = {}
+        with shipped(client, shipment, threads) as envoy:
+            for done, (order, made) in enumerate(fill(client, envoy, orders), 1):
+                if progress:
+                    progress(done / len(orders))
+                if order.window is None:
+                    yield order.frame, made
+                    continue
+                tiles = gathered.setdefault(order.frame, {})
+                tiles[order.window] = made
+                if len(tiles) == len(cuts):
+                    yield order.frame, _developed(animator, order.frame, gathered.pop(order.frame))
+
+
+def _developed(animator: Animator, frame: int, tiles: dict[Window, Tile]) -> Result:
+    """Image passes look across the edges of tiles, so they run here on the whole frame."""
+    with at_frame(frame):
+        renderer = animator.renderer(frame)
+        exposed = joined(renderer.scene.render.size, {window: tile.exposed for window, tile in tiles.items()})
+        result = develop(renderer, exposed, 0)
+    seconds = summed([animator.take_seconds(), *(tile.seconds for tile in tiles.values()), result.seconds])
+    return result._replace(channels={}, seconds=seconds)

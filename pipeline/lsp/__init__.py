@@ -1,0 +1,1 @@
+"""Support for editors: the language server for VSL, and its TextMate grammar."""
