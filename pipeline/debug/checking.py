@@ -32,9 +32,9 @@ from vsl.front import check_library
 def check_files(paths: Iterable[str | os.PathLike[str]]) -> list[Diagnostic]:
     """Each finding once, though several scenes include its file."""
     found: dict[object, Diagnostic] = {}
-    for path in map(os.fspath, paths):
+    for path in paths:
         checker = _Checker()
-        checker.check(path)
+        checker.check(os.fspath(path))
         for each in checker.found:
             where = each.where
             place = (os.path.realpath(where.source.path), where.start) if isinstance(where, Span) else where

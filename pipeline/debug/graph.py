@@ -66,7 +66,7 @@ class SceneGraph(NamedTuple):
             | {"used_by_engine": node.is_used_by_engine, "view_of": node.view_of}
             for name, node in self.channels.items()
         ]
-        edges = [
+        edges: list[dict[str, Any]] = [
             (
                 {"from": node.id, "to": link.channel}
                 if link.is_write

@@ -47,7 +47,8 @@ def _crossings(renderer: Renderer, patch: Patch, axis: int) -> list[tuple[int, f
     starts = patch.corner + np.outer(np.linspace(0, patch.size[1 - axis], _LINES), patch.axes[1 - axis])
     rays, points = Rays.allocate(_LINES // WIDTH), SurfacePoint.allocate(_LINES // WIDTH)
     rays["direction"], rays["context"] = along[:, None], address(worker.memory)
-    gone, found, cast = np.zeros(_LINES), [], _cast.native()
+    gone, cast = np.zeros(_LINES), _cast.native()
+    found: list[tuple[int, float, int]] = []
 
     def scan(worker: Worker) -> None:
         for _ in range(_MOST_CROSSINGS):

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.engine.outputs import Recorded
-from pipeline.scheduler.film import TILE_BLOCKS, Film, Output
-from vsl.lanes import WIDTH, address
+from pipeline.scheduler.film import TILE_BLOCKS, Film
+from pipeline.scheduler.pixels import BLOCKS, MOST_PARTS, Output, Pixels, store_block
+from vsl.lanes import WIDTH, address, aligned_zeros
 from vsl.types import Type
 
-# The block of pixels in a packet, by the number of lanes that each pixel has.
-_BLOCKS = {1: (4, 4), 2: (4, 2), 4: (2, 2), 8: (2, 1), 16: (1, 1)}
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -51,21 +50,42 @@ class FilmRecord:
     def __init__(self, window: Window, samples: range, total: int, recorded: Sequence[Recorded]) -> None:
         group = math.gcd(len(samples), WIDTH)
         self.rounds = len(samples) // group
-        block_width, block_height = _BLOCKS[group]
+        block_width, block_height = BLOCKS[group]
         tile_width, tile_height = block_width * TILE_BLOCKS, block_height * TILE_BLOCKS
         first_x, first_y = window.left // tile_width, window.top // tile_height
         across, down = -(-window.right // tile_width) - first_x, -(-window.bottom // tile_height) - first_y
         pixel, in_pixel = np.divmod(np.arange(WIDTH), group)
         taken = sample_places(total)[samples.start : samples.stop].reshape(self.rounds, group, 2)
         self._places = np.ascontiguousarray(taken[:, in_pixel].transpose(0, 2, 1), np.float32)
-        self.picture = np.zeros((*window.shape, 3), np.float32)
-        self._recorded = [(each, _pixels_for(each, window)) for each in recorded]
-        parts = [
-            (each.source + part * 4 * WIDTH, each.blend, each.channel.type.size, address(pixels) + 4 * part)
-            for each, pixels in self._recorded
-            for part in range(each.channel.type.size)
-        ]
-        self._outputs = np.array(parts, Output.dtype)
+        left, top = window.left - window.left % block_width, window.top - window.top % block_height
+        right, bottom = (
+            window.right + -window.right % block_width,
+            window.bottom + -window.bottom % block_height,
+        )
+        self._padded = Window(left, top, right, bottom).shape
+        self._crop = np.s_[window.top - top : window.bottom - top, window.left - left : window.right - left]
+        self._picture = self._pixels_for(Type.VEC3)
+        self._recorded = [(each, self._pixels_for(each.channel.type)) for each in recorded]
+        self._outputs = np.array(
+            [
+                (each.source, each.blend, each.channel.type.size, address(pixels))
+                for each, pixels in self._recorded
+            ],
+            Output.dtype,
+        )
+        self._pixels = np.array(
+            [
+                (
+                    address(self._picture),
+                    address(self._outputs),
+                    len(recorded),
+                    right - left,
+                    len(samples),
+                    self.rounds,
+                )
+            ],
+            Pixels.dtype,
+        )
         self.array = Film.allocate()
         self.fields = self.array[0]
         values = {
@@ -82,9 +102,10 @@ class FilmRecord:
             "first_sample": samples.start,
             "end_sample": samples.stop,
             "places": address(self._places),
-            "picture": address(self.picture),
-            "outputs": address(self._outputs),
-            "output_count": len(parts),
+            "pixels": address(self._pixels),
+            "store_block": store_block.address(group=group, has_outputs=bool(recorded)),
+            "origin_x": left,
+            "origin_y": top,
         }
         for name, value in values.items():
             self.fields[name] = value
@@ -93,14 +114,23 @@ class FilmRecord:
     def share_taken(self) -> float:
         return min(1.0, float(self.fields["next_tile"] / self.fields["tile_count"]))
 
+    def _pixels_for(self, type: Type) -> np.ndarray:
+        shape = self._padded if type.size == 1 else (*self._padded, type.size)
+        kind = np.int32 if type in (Type.BOOL, Type.INT) else np.float32
+        return aligned_zeros(math.prod(shape), kind).reshape(shape)
+
+    def new_totals(self) -> np.ndarray:
+        """Room for one thread to add up rounds of samples."""
+        return aligned_zeros(WIDTH * MOST_PARTS * len(self._recorded), np.int32)
+
+    @property
+    def picture(self) -> np.ndarray:
+        return np.ascontiguousarray(self._picture[self._crop])
+
     def channels(self) -> dict[str, np.ndarray]:
         return {
-            each.channel.name: pixels != 0 if each.channel.type is Type.BOOL else pixels
+            each.channel.name: pixels[self._crop] != 0
+            if each.channel.type is Type.BOOL
+            else pixels[self._crop]
             for each, pixels in self._recorded
         }
-
-
-def _pixels_for(recorded: Recorded, window: Window) -> np.ndarray:
-    type = recorded.channel.type
-    shape = window.shape if type.size == 1 else (*window.shape, type.size)
-    return np.zeros(shape, np.int32 if type in (Type.BOOL, Type.INT) else np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline.engine.recording import DIAGNOSTICS, Recording
-from pipeline.scheduler.film import Blend
+from pipeline.scheduler.pixels import Blend
 from pipeline.scheduler.recording import AFTER_ALL
 from pipeline.scheduler.state import ROW, SLOTS, Thread
 from pipeline.shading.declarations import Declarations

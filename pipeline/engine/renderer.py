@@ -24,7 +24,7 @@ from pipeline.scheduler.geometry import routine_addresses
 from pipeline.scheduler.queries import find_transparent
 from pipeline.scheduler.state import Counter, Mode
 from pipeline.textures.install import install_images
-from vsl.lanes import WIDTH, address, aligned_zeros
+from vsl.lanes import address
 from vsl.types import Stage
 
 # Rounds of samples over a tile between two returns to Python.
@@ -139,6 +139,19 @@ class Renderer:
                 bake(self)
                 self._needs_bake, self.seconds["bake"] = False, perf_counter() - started
 
+    @property
+    def needs_bake(self) -> bool:
+        return self._needs_bake
+
+    def borrow_bake(self, lender: "Renderer") -> bool:
+        """Shades with the tables that another has baked, which will do for a draft. False if they do not fit."""
+        own, lent = ((each.mode.caustics, each.program.builtins & BAKED_LOOKUPS) for each in (self, lender))
+        if own != lent or lender.needs_bake:
+            return False
+        self.world.update(baked=lender.world.fields["baked"])
+        self._needs_bake, self._lender = False, lender
+        return True
+
     def expose(
         self,
         window: Window | None = None,
@@ -155,7 +168,7 @@ class Renderer:
 
         def work(worker: Worker) -> None:
             exposure = Exposure.allocate()
-            totals = aligned_zeros(WIDTH * int(film.fields["output_count"]), np.int32)
+            totals = film.new_totals()
             exposure["totals"] = address(totals)
             while film.share_taken < 1 and not self.is_cancelled:
                 self._expose_tiles(worker.memory, film.array, exposure, max(1, _BATCH // film.rounds))

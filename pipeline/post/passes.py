@@ -143,5 +143,5 @@ class _Images:
     def pixels(self, name: str) -> np.ndarray:
         planes = self._before[name][..., : self.width]
         if len(planes) > 1:
-            return np.stack(planes, axis=-1)
+            return np.stack(list(planes), axis=-1)
         return planes[0] != 0 if self._channels[name].type is Type.BOOL else planes[0].copy()

@@ -4,13 +4,9 @@ A packet covers a block of pixels, with several samples of each where the sample
 rays are the most alike. Blocks lie on one grid whatever the window, and threads take tiles of them.
 """
 
-import operator
-from collections.abc import Callable
-from enum import IntEnum
-from typing import Any
-
 from pipeline.scheduler.camera import aim_camera_ray, begin_path, prepare_root
 from pipeline.scheduler.faults import MOST_RAYS_PER_SAMPLE, is_running
+from pipeline.scheduler.pixels import STORE_BLOCK, Pixels, add_round
 from pipeline.scheduler.recording import capturing_sample, tally
 from pipeline.scheduler.recursion import TRACE
 from pipeline.scheduler.state import Counter, Mode, Thread
@@ -26,43 +22,22 @@ from vsl.lanes import (
     Record,
     Variable,
     Vec,
-    Vec16,
     count,
     each_lane,
     is_finite,
     lane_numbers,
     masked,
-    maximum,
     minimum,
     region,
     routine,
-    select,
     when,
 )
 
 TILE_BLOCKS = 8
 
 
-class Blend(IntEnum):
-    """How the samples of a pixel become one value."""
-
-    FIRST = 0
-    MEAN = 1
-    SUM = 2
-    MOST = 3
-
-
-class Output(Record):
-    """One component of a channel. `source` is an offset from the thread's record."""
-
-    source: Int
-    blend: Int
-    stride: Int
-    pixels: Pointer
-
-
 class Film(Record):
-    """The window runs from (left, top) up to (right, bottom); its pixels are stored with no padding."""
+    """The window runs from (left, top) up to (right, bottom)."""
 
     lane_x: Int16
     lane_y: Int16
@@ -82,9 +57,11 @@ class Film(Record):
     end_sample: Int
     # Where in its pixel each lane's sample lies, for each round of samples.
     places: Array[Pair16]
-    picture: Array[Vec]
-    outputs: Array[Output]
-    output_count: Int
+    pixels: Pixels
+    store_block: Pointer
+    # The top left corner of the first block, where the arrays begin.
+    origin_x: Int
+    origin_y: Int
 
 
 class Exposure(Record):
@@ -97,16 +74,6 @@ class Exposure(Record):
     bad_sample: Int
 
 
-def _gather_pixel(film: Film, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    """Combines the lanes of each pixel into its first."""
-    total, span = Variable(value), 1
-    while span < WIDTH:
-        with when(film.lanes_per_pixel > span):
-            total.value = combine(total.value, total.value.shuffle([lane ^ span for lane in range(WIDTH)]))
-        span *= 2
-    return total.value
-
-
 def _note_bad_samples(thread: Thread, exposure: Exposure, x: Int, y: Int, bad: Bool) -> None:
     """Keeps the first in reading order, whichever thread meets it."""
     for lane in each_lane(bad):
@@ -115,35 +82,6 @@ def _note_bad_samples(thread: Thread, exposure: Exposure, x: Int, y: Int, bad: B
         with when((exposure.bad_samples == 0) | is_earlier):
             exposure.bad_x, exposure.bad_y, exposure.bad_sample = column, row, thread.lane(lane).sample
         exposure.bad_samples = minimum(exposure.bad_samples + 1, 1 << 30)
-
-
-def _add_outputs(thread: Thread, film: Film, exposure: Exposure, running: Bool, is_first: Bool) -> None:
-    for index in count(0, film.output_count):
-        output = film.outputs[index]
-        value = thread.pointer.offset(output.source).load(Int16) & running.as_int()
-        total = Variable(value)
-        with when(~is_first):
-            before = exposure.totals[index]
-            total.value = before
-            with when(output.blend == Blend.MEAN):
-                total.value = (before.as_float() + value.as_float()).as_int()
-            with when(output.blend >= Blend.SUM):
-                total.value = select(output.blend == Blend.SUM, before + value, maximum(before, value))
-        exposure.totals[index] = total.value
-
-
-def _store_outputs(film: Film, exposure: Exposure, pixels: Array[Int16], leaders: Int) -> None:
-    for index in count(0, film.output_count):
-        output, totals = film.outputs[index], exposure.totals
-        with when(output.blend == Blend.MEAN):
-            total = _gather_pixel(film, totals[index].as_float(), operator.add)
-            totals[index] = (total / (film.end_sample - film.first_sample).to_float()).as_int()
-        for blend, combine in ((Blend.SUM, operator.add), (Blend.MOST, maximum)):
-            with when(output.blend == blend):
-                totals[index] = _gather_pixel(film, totals[index], combine)
-        target, stride = output.pixels, output.stride
-        for lane in each_lane(leaders):
-            target.offset(pixels.lane(lane)[0] * stride, 4).store(Int, totals.lane(lane)[index])
 
 
 def _expose_block(thread: Thread, film: Film, exposure: Exposure, mode: Mode, x: Int, y: Int) -> None:
@@ -168,17 +106,10 @@ def _expose_block(thread: Thread, film: Film, exposure: Exposure, mode: Mode, x:
                 good_samples.value += 1
             with when((inside & ~finite).any()):
                 _note_bad_samples(thread, exposure, x, y, inside & ~finite)
-            _add_outputs(thread, film, exposure, inside, first == film.first_sample)
-
-        with when(film.end_sample - film.first_sample > 1):
-            share = 1 / maximum(_gather_pixel(film, good_samples.value, operator.add), 1.0)
-            light.value = light.value.map(lambda part: _gather_pixel(film, part, operator.add)) * share
-        colors, pixels = Array.on_stack(Vec16, 1), Array.on_stack(Int16, 1)
-        colors[0], pixels[0] = light.value, (y - film.top) * (film.right - film.left) + x - film.left
-        leaders, picture = (inside & (in_pixel == 0)).bits(), film.picture
-        for lane in each_lane(leaders):
-            picture[pixels.lane(lane)[0]] = colors.lane(lane)[0]
-        _store_outputs(film, exposure, pixels, leaders)
+            add_round(thread, film.pixels, exposure.totals, first == film.first_sample)
+        corner = (y.lane(0) - film.origin_y) * film.pixels.width + x.lane(0) - film.origin_x
+        totals = exposure.totals, light.value, good_samples.value
+        STORE_BLOCK.call(film.store_block, thread, film.pixels, *totals, corner)
 
 
 @routine
