@@ -46,9 +46,8 @@ from vsl.lanes import (
 _MOST_BINS = 32
 # Below this level spans are simply halved, so that no input can make a tree too deep.
 _DEEPEST_CHOICE = DEEPEST_TREE - 26
-# What one more level of boxes costs, in tests of a primitive.
-_SPLIT_COST = 1.6
-_CONE_SPLIT_COST = 0.7
+# Cones fill their boxes poorly and are slow to test, so even a few are split where a level of boxes, at this cost, pays.
+_CONE_SPLIT_COST = 0.0
 # Added to a primitive's number, so that its bits are an ordinary Float.
 NUMBER_BIAS = 1 << 30
 
@@ -150,6 +149,11 @@ def _measure(references: Array[Reference], span: Span) -> None:
     span.urgency = _area(box.low.value, box.high.value)
 
 
+def _weight(size: Int) -> Float:
+    """The cost of testing so many: packets pay for each, and single rays for each four."""
+    return (size + ((size + 3) & -4)).to_float() * 0.5
+
+
 class _Sweep:
     """Gathers bins one by one, on all four axes."""
 
@@ -162,7 +166,7 @@ class _Sweep:
         for axis, box in enumerate(self._boxes):
             box.include(bin.lows[axis], bin.highs[axis])
         areas = Float.from_lanes([_area(box.low.value, box.high.value) for box in self._boxes])
-        return select(self._count.value > 0, areas * self._count.value.to_float(), INFINITY)
+        return select(self._count.value > 0, areas * _weight(self._count.value), INFINITY)
 
 
 class _Binning:
@@ -209,13 +213,12 @@ def _split(site: Site, span: Span, other: Span) -> Bool:
     references, start, end = site.references, span.start, span.end
     divided = Variable(Bool(False))
     with region(1) as attempt:
-        attempt.leave(end - start == 1)
-        binning = _Binning(span)
-        cost, cut = _best_cut(references, span, binning)
         kind = (span.least.lane(3) * 0.5).to_int()
         fits = (end - start <= 4) & (span.least == span.most).lane(3) & (kind != Kind.INSTANCE)
-        overhead = select(kind == Kind.CONE, _CONE_SPLIT_COST, _SPLIT_COST)
-        attempt.leave(fits & (((end - start).to_float() - overhead) * _area(span.low, span.high) <= cost))
+        attempt.leave((end - start == 1) | (fits & (kind != Kind.CONE)))
+        binning = _Binning(span)
+        cost, cut = _best_cut(references, span, binning)
+        attempt.leave(fits & ((_weight(end - start) - _CONE_SPLIT_COST) * span.urgency <= cost))
         middle = Variable((start + end) >> 1)
         with when((cost < INFINITY) & (span.depth < _DEEPEST_CHOICE)):
             middle.value = start
@@ -236,6 +239,7 @@ def _make_leaf(site: Site, span: Span) -> Int:
     number, size = site.address_of("leaf_count").fetch_add(1), span.end - span.start
     leaf = site.leaves[number]
     leaf.count, leaf.opaque = size, Int(-1)
+    leaf.blur = 4 * PADDING * highest(_reach(span))
     leaf.link = (number << KIND_BITS) + (span.least.lane(3) * 0.5).to_int()
     for lane in count(0, 4):
         index = site.references[span.start + select(lane < size, lane, 0)].high.as_int().lane(3) - NUMBER_BIAS
@@ -251,8 +255,12 @@ def _copy(source: Span, target: Span) -> None:
         setattr(target, field, getattr(source, field))
 
 
+def _reach(span: Span) -> Float:
+    return maximum(abs(span.low), abs(span.high)).with_lane(3, 0.0)
+
+
 def _padded(span: Span) -> tuple[Float, Float]:
-    reach = maximum(abs(span.low), abs(span.high)).with_lane(3, 0.0)
+    reach = _reach(span)
     padding = reach * PADDING + highest(reach) * BORROWED_PADDING
     return span.low - padding, span.high + padding
 

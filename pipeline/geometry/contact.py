@@ -8,7 +8,7 @@ from pipeline.geometry.layout import KIND_MASK, Features, Primitive, Scenery, Ve
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.instance import Frame
 from pipeline.shapes.pieces import Kind
-from vsl.lanes import Int, Variable, Vec, active, when
+from vsl.lanes import Int, Variable, Vec, when
 
 
 def label(primitives: Gathered, field: str) -> Int:
@@ -16,21 +16,24 @@ def label(primitives: Gathered, field: str) -> Int:
 
 
 class Contact:
-    """For the running lanes, which must all have hit. `met` is the instance, where there is one."""
+    """For the running lanes, which must all have hit. `met` is the instance, where there is one.
 
-    def __init__(self, scenery: Scenery, rays: Rays, point: Vec, features: Features) -> None:
+    `index` is each lane's primitive, and 0 in idle lanes. Without instances it may be uniform.
+    """
+
+    def __init__(self, scenery: Scenery, rays: Rays, index: Int, point: Vec, features: Features) -> None:
         self._scenery = scenery
         self._kinds = sorted({*features.kinds, *features.instanced_kinds} - {Kind.INSTANCE})
         self._has_instances = Kind.INSTANCE in features.kinds
-        self.index, self.point = rays.primitive & active().as_int(), point
+        self.index, self.point = index, point
         self.met = self.primitives = self._gather(self.index)
         self.tag = label(self.met, "tag")
         if self._has_instances:
             self._is_instance = self.tag & KIND_MASK == Kind.INSTANCE
-            index, local = Variable(self.index), Variable(point)
+            inner, local = Variable(index), Variable(point)
             for frame in self.instances():
-                index.value, local.value = rays.part, frame.point_in(point)
-            self.index, self.point = index.value, local.value
+                inner.value, local.value = rays.part, frame.point_in(point)
+            self.index, self.point = inner.value, local.value
             self.primitives = self._gather(self.index)
             self.tag = label(self.primitives, "tag")
 

@@ -9,12 +9,15 @@ class Gathered:
     It remembers what it has read, so it must not be used outside the block that first used it.
     """
 
-    def __init__(self, start: Pointer, indices: Array[Int16], stride: int) -> None:
+    def __init__(self, start: Pointer, indices: Array[Int16] | None, stride: int) -> None:
         self._start, self._indices, self._stride = start, indices, stride
         self._groups: dict[int, list[Float]] = {}
 
     @classmethod
     def at(cls, start: Pointer, index: Int, stride: int) -> "Gathered":
+        """With a uniform index, the fields are uniform too."""
+        if index.width == 1:
+            return cls(start.offset(index, stride), None, stride)
         # From memory, a lane is one load.
         stored: Array[Int16] = Array.on_stack(Int16, 1)
         with unmasked():
@@ -26,6 +29,8 @@ class Gathered:
         return Gathered(self._start, self._indices, self._stride)
 
     def __getitem__(self, field: int) -> Float:
+        if self._indices is None:
+            return self._start.offset(field, 4).load(Float)
         group = field // 4
         if group not in self._groups:
             start = self._start.offset(group, 16)

@@ -39,7 +39,7 @@ class Geometry:
         self._grow_trees(threads)
         scenery = self._scenery[0]
         scenery["low"][:3], scenery["high"][:3] = self.bounds
-        scenery["root"] = self._roots[-1]
+        scenery["root"], scenery["long_way"] = self._roots[-1], 4 * np.ptp(self.bounds, axis=0).sum()
         scenery["first_plane"], scenery["end_plane"] = flat.tree_starts[-1], len(flat.primitives)
         _point(scenery, nodes=self._nodes, leaves=self._leaves, roots=self._roots, orders=order_table())
         _point(scenery, primitives=flat.primitives, corners=flat.corners, vertices=flat.vertices)

@@ -19,7 +19,7 @@ STACK_LENGTH = 3 * DEEPEST_TREE + 10
 # Boxes and ray origins are both widened by this share of their coordinates, which covers the rounding in
 # the tests of boxes and primitives. An axis whose coordinates are all 0 borrows a little from the others.
 PADDING = 2.0**-21
-BORROWED_PADDING = 2.0**-40
+BORROWED_PADDING = 2.0**-34
 # Stands in for a direction's 0, to keep infinity times 0 out of the box tests.
 SLOWEST = 1e-18
 
@@ -67,6 +67,8 @@ class Leaf(Record):
 
     count: Int
     link: Int
+    # More than rounding can move any of its points.
+    blur: Float
     primitives: Int4
     # -1 or 0.
     opaque: Int4
@@ -78,6 +80,8 @@ class Scenery(Record):
     # Corners of a box around the main tree.
     low: Float4
     high: Float4
+    # Rays longer than this are worth cutting short where they leave the box.
+    long_way: Float
     root: Int
     # The main tree's leaves.
     first_leaf: Int

@@ -16,7 +16,7 @@ def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> Tally:
     if search.goal is not Goal.BLOCKER:
         with masked(mask):
             rays.primitive = Int(-1)
-    tally = Tally(search, mask & is_sound(rays))
+    tally = Tally(search, mask)
     if Kind.PLANE in search.features.kinds:
         for index in count(scenery.first_plane, scenery.end_plane):
             plane = scenery.primitives[index]
@@ -54,5 +54,5 @@ def touching(scenery: Scenery, rays: Rays, mask: Bool16, ignored: Ignored, *, fe
     search = Search(scenery, rays, Goal.NEAREST_OF_OTHERS, features)
     tally = _begin(search, mask, ignored)
     if search.leaf_kinds:
-        lanes = tally.live.value.bits()
+        lanes = (mask & is_sound(rays)).bits()
         walkers.walk(scenery, rays, scenery.root, lanes, ignored, goal=search.goal, features=features)

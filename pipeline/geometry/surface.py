@@ -3,7 +3,7 @@
 from pipeline.geometry.contact import Contact, label, vertex_field
 from pipeline.geometry.details import add_details
 from pipeline.geometry.gathering import Gathered
-from pipeline.geometry.layout import KIND_BITS, Features, Scenery
+from pipeline.geometry.layout import KIND_BITS, KIND_MASK, Features, Scenery
 from pipeline.geometry.packets import EVERY_DETAIL, Rays, SurfacePoint
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.field import Field, Function
@@ -22,9 +22,11 @@ from vsl.lanes import (
     each_distinct,
     length,
     length_squared,
+    region,
     routine,
     select,
     sqrt,
+    unmasked,
     when,
 )
 
@@ -71,6 +73,32 @@ def _find_footings(scenery: Scenery, rays: Rays, contact: Contact, smooth: bool)
     return footings
 
 
+def _place(scenery: Scenery, rays: Rays, surface: SurfacePoint, index: Int, features: Features) -> None:
+    origin, distance = rays.origin, rays.distance
+    point = origin + rays.direction * (distance - _SHORTFALL * (distance + largest(origin)))
+    contact = Contact(scenery, rays, index, point, features)
+    surface.object_id, surface.binding = label(contact.met, "object_id"), label(contact.met, "binding")
+    footings = _find_footings(scenery, rays, contact, features.smooth)
+    for frame in contact.instances():
+        normal, slanted = footings.normal.value, frame.normal_out(footings.normal.value)
+        shrink = 1 / length(slanted)
+        magnitude = footings.magnitude.value + dot(abs(normal), frame.magnitudes_in(point))
+        footings.keep(Footing(slanted * shrink, footings.height.value * shrink, magnitude * shrink))
+        if features.smooth:
+            footings.smooth.value = frame.normal_out(footings.smooth.value) * shrink
+    outward = footings.normal.value
+    surface.position = position = point - outward * footings.height.value
+    surface.gap = _GAP * (footings.magnitude.value + largest(position) + _SHARE_OF_DISTANCE * rays.distance)
+    surface.entering = entering = dot(outward, rays.direction) < 0
+    surface.geometric_normal = normal = _flipped(outward, ~entering)
+    if features.smooth:
+        smooth = footings.smooth.value
+        squared = length_squared(smooth)
+        facing = _flipped(smooth, dot(smooth, normal) < 0) * (1 / sqrt(squared))
+        normal = select(squared > 1e-20, facing, normal)
+    surface.normal = normal
+
+
 @routine
 def describe(
     scenery: Scenery,
@@ -85,33 +113,19 @@ def describe(
     """Fills in the lanes that hit. `details` holds every flag that `wanted` may; fewer compile sooner."""
     if not features.kinds:
         return
+    direct = Features(
+        tuple(kind for kind in features.kinds if kind is not Kind.INSTANCE), smooth=features.smooth
+    )
     with when(mask & (rays.primitive >= 0)):
-        origin = rays.origin
-        point = origin + rays.direction * (rays.distance - _SHORTFALL * (rays.distance + largest(origin)))
-        contact = Contact(scenery, rays, point, features)
-        surface.object_id, surface.binding = label(contact.met, "object_id"), label(contact.met, "binding")
-        footings = _find_footings(scenery, rays, contact, features.smooth)
-        for frame in contact.instances():
-            normal, slanted = footings.normal.value, frame.normal_out(footings.normal.value)
-            shrink = 1 / length(slanted)
-            magnitude = footings.magnitude.value + dot(abs(normal), frame.magnitudes_in(point))
-            footings.keep(Footing(slanted * shrink, footings.height.value * shrink, magnitude * shrink))
-            if features.smooth:
-                footings.smooth.value = frame.normal_out(footings.smooth.value) * shrink
-        outward = footings.normal.value
-        surface.position = position = point - outward * footings.height.value
-        surface.gap = _GAP * (
-            footings.magnitude.value + largest(position) + _SHARE_OF_DISTANCE * rays.distance
-        )
-        surface.entering = entering = dot(outward, rays.direction) < 0
-        surface.geometric_normal = normal = _flipped(outward, ~entering)
-        if features.smooth:
-            smooth = footings.smooth.value
-            squared = length_squared(smooth)
-            normal = select(
-                squared > 1e-20, _flipped(smooth, dot(smooth, normal) < 0) * (1 / sqrt(squared)), normal
-            )
-        surface.normal = normal
+        with region(1) as placing:
+            # A whole packet on one primitive is usual, and needs no gathers and no masks.
+            index = rays.lane(0).primitive
+            with when((active() & (rays.primitive == index)).all() if direct.kinds else False):
+                with when(scenery.primitives[index].tag & KIND_MASK != Kind.INSTANCE):
+                    with unmasked():
+                        _place(scenery, rays, surface, index, direct)
+                    placing.leave()
+            _place(scenery, rays, surface, rays.primitive & active().as_int(), features)
         if details:
             with when(wanted != 0):
                 add_details(scenery, rays, surface, active(), wanted, features=features, details=details)

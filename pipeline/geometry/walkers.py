@@ -5,11 +5,10 @@ each ray has a walker with its own stack, a step has no branch, and the walkers 
 chains overlap. Sets of walkers are bits of an Int.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pipeline.geometry import instances
 from pipeline.geometry.layout import (
-    BORROWED_PADDING,
     KIND_MASK,
     NOTHING,
     PADDING,
@@ -24,7 +23,7 @@ from pipeline.geometry.layout import (
 from pipeline.geometry.ordering import arrange
 from pipeline.geometry.packets import Ignored, Rays
 from pipeline.geometry.primitives import SOLIDS
-from pipeline.geometry.primitives.solid import Hit
+from pipeline.geometry.primitives.solid import Hit, Require
 from pipeline.geometry.primitives.triangle import Shear, Triangle
 from pipeline.geometry.search import Goal, Search, each_case, is_nearer
 from pipeline.geometry.slabs import Slabs, axes_of
@@ -48,7 +47,6 @@ from vsl.lanes import (
     count,
     each_distinct,
     each_lane,
-    highest,
     loop,
     lowest,
     masked,
@@ -60,9 +58,6 @@ from vsl.lanes import (
     unmasked,
     when,
 )
-
-_EARLY = 1
-_ROUNDS = 1
 
 
 class _Walker(Record):
@@ -82,6 +77,16 @@ class _Walker(Record):
     entries: Annotated[Array[Float], Inline(STACK_LENGTH)]
 
 
+def _drop_beyond(walker: _Walker, top: Int, distance: Float) -> Int:
+    """Takes out of the stack what lies beyond a hit, and gives the new top."""
+    kept = Variable(Int(1))
+    for index in count(1, top + 1):
+        entry = walker.entries[index]
+        walker.links[kept.value], walker.entries[kept.value] = walker.links[index], entry
+        kept.value -= (entry <= distance).as_int()
+    return kept.value - 1
+
+
 class _Crowd:
     def __init__(self, search: Search, lanes: Int, ignored: Ignored) -> None:
         self._search, self._ignored = search, ignored
@@ -96,7 +101,7 @@ class _Crowd:
         walker, ray = self._walkers[lane], self._search.rays.lane(lane)
         origin, direction = axes_of(ray.origin), axes_of(ray.direction)
         scale = 1 / copysign(maximum(abs(direction), SLOWEST, no_nan=True), direction)
-        padding = copysign(abs(origin) * PADDING + highest(abs(origin)) * BORROWED_PADDING, direction)
+        padding = copysign(origin * PADDING, direction)
         slabs = Slabs.of(direction.as_int() < 0, origin + padding, scale, origin - padding, scale)
         walker.scale, walker.near_shift, walker.far_shift = (
             slabs.near_scale,
@@ -143,7 +148,7 @@ class _Crowd:
                             lane,
                             leaf,
                             kind,
-                            lambda condition: test.leave(~condition.any()) if _EARLY else None,
+                            lambda condition: test.leave(~condition.any()),
                         )
                 hit = Hit(found.value, distance.value)
                 if self._is_shadow:
@@ -153,7 +158,7 @@ class _Crowd:
                     self._keep_nearest(lane, leaf, hit, top)
             self._move(lane, walker, top.value)
 
-    def _intersect(self, lane: Int, leaf: Leaf, kind: Kind, require: Any) -> Hit:
+    def _intersect(self, lane: Int, leaf: Leaf, kind: Kind, require: Require) -> Hit:
         ray, walker = self._search.rays.lane(lane), self._walkers[lane]
         if kind is Kind.TRIANGLE:
             shear = Shear(walker.axis, walker.slopes, walker.intercepts)
@@ -175,12 +180,7 @@ class _Crowd:
             primitive = lowest(select(met & (hit.distance == distance), leaf.primitives, 2**31 - 1))
             with when(is_nearer(ray, Hit(Bool(True), distance), primitive)):
                 ray.distance, ray.primitive, walker.limit = distance, primitive, distance
-                kept = Variable(Int(1))
-                for index in count(1, top.value + 1):
-                    entry = walker.entries[index]
-                    walker.links[kept.value], walker.entries[kept.value] = walker.links[index], entry
-                    kept.value -= (entry <= distance).as_int()
-                top.value = kept.value - 1
+                top.value = _drop_beyond(walker, top.value, distance)
 
     def pass_instances(self) -> None:
         """Walkers wait at instances until all have, so that those at the same one enter it as a packet."""
@@ -226,10 +226,9 @@ def walk(
         crowd.start(lane, root)
     crowd.at_node.value = select(root & KIND_MASK == 0, lanes, 0)
     with loop() as rounds:
-        for _ in count(0, _ROUNDS):
-            stepping, crowd.at_node.value = crowd.at_node.value, Int(0)
-            for lane in each_lane(stepping):
-                crowd.pass_node(lane)
+        stepping, crowd.at_node.value = crowd.at_node.value, Int(0)
+        for lane in each_lane(stepping):
+            crowd.pass_node(lane)
         for lane in each_lane(crowd.walking.value & ~(crowd.at_node.value | crowd.at_instance.value)):
             crowd.pass_leaf(lane)
         rounds.leave(crowd.walking.value == 0)

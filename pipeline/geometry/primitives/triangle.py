@@ -53,18 +53,21 @@ class Triangle:
         area = Vec(*(_difference_of_products(u[i - 2], v[i - 1], u[i - 1], v[i - 2]) for i in range(3)))
         return normalize(area / maximum(*abs(area)))
 
-    def intersect(self, ray: Ray, shear: Shear, require: Require) -> Hit:
-        """The shear's axis must be uniform."""
-        rows: Array[Any] = self.values  # type: ignore[assignment]
-        z, x, y = (
-            rows.starting_at((Int(order) >> 2 * shear.axis) & 3) for order in (0b100100, 0b001001, 0b010010)
-        )
+    def surrounds(self, shear: Shear) -> Bool:
+        """Whether the ray's line passes through it. The shear's axis must be uniform."""
+        z, x, y = rows_by_axis(self.values, shear.axis)
         a, b, c = (Vec(x[n], y[n]) - shear.slopes * z[n] - shear.intercepts for n in (0, 3, 6))
         sides = [(p.x * q.y).rounded() - (p.y * q.x).rounded() for p, q in ((a, b), (b, c), (c, a))]
         # All three are 0 for a ray in the triangle's plane, which misses it.
-        inside = (minimum(*sides, no_nan=True) >= 0) ^ (maximum(*sides, no_nan=True) <= 0)
+        return (minimum(*sides, no_nan=True) >= 0) ^ (maximum(*sides, no_nan=True) <= 0)
+
+    def meet_plane(self, ray: Ray) -> Hit:
+        return meet_plane(vector(self.values, 0), self.normal, ray)
+
+    def intersect(self, ray: Ray, shear: Shear, require: Require) -> Hit:
+        inside = self.surrounds(shear)
         require(inside)
-        ahead, distance = meet_plane(vector(rows, 0), self.normal, ray)
+        ahead, distance = self.meet_plane(ray)
         return Hit(inside & ahead, distance)
 
     def footing(self, point: Vec) -> Footing:
@@ -99,6 +102,11 @@ class Triangle:
             lift = normal * dot(corner - point, normal)
             lifts.append(select(dot(lift, up) > 0, lift, 0.0))
         return blend(lifts, weights)
+
+
+def rows_by_axis(rows: Any, axis: Int) -> list[Array[Float]]:
+    """An array that starts with x, y and z, seen from the given axis and from the two after it."""
+    return [rows.starting_at(Int(turns) >> 2 * axis & 3) for turns in (0b100100, 0b001001, 0b010010)]
 
 
 def blend(values: Sequence[Vec], weights: Sequence[Float]) -> Vec:
