@@ -51,6 +51,8 @@ def _material(path: str, statements: Statements) -> dict[str, Any]:
     # The map is multiplied by the colour, which some exporters leave black when there is a map.
     if "color_map" in material and not any(material.get("color", ())):
         material["color"] = [1.0, 1.0, 1.0]
+    if "emission_map" in material:
+        material.setdefault("emission", [1.0, 1.0, 1.0])
     return material
 
 

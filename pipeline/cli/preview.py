@@ -11,9 +11,10 @@ from pipeline.cli.render import add_output_option, render_to_file
 from pipeline.scene.files import overridden
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import Scene
-from pipeline.shading.declarations import LONGEST_SOURCE, MaterialInfo, declare
+from pipeline.shading.declarations import MaterialInfo, declare
 from pipeline.staging.preview import ENTRY, preview_scene
 from vsl.diagnostics import Diagnostic, error, read_source, suggestion
+from vsl.limits import LARGEST_FILE
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def _file_and_name(text: str) -> tuple[str | None, str | None]:
 
 
 def _find(file: str | None, name: str | None) -> tuple[str, MaterialInfo]:
-    sources = [read_source(file, LONGEST_SOURCE)] if file else []
+    sources = [read_source(file, LARGEST_FILE)] if file else []
     known = declare(sources, [name] if name else []).materials
     own = [each for each, material in known.items() if material.span.source in sources]
     if name is None:

@@ -26,14 +26,14 @@ _MARGIN = 1.2
 _CLEARANCE = 1e-3
 # Placed vertices that are worth looking at one by one. Beyond that, parts stand in their boxes.
 _MOST_POINTS = 4_000_000
-_CLAY = {"use": "Plastic", "color": [0.72, 0.42, 0.26], "specular": 0.15, "shininess": 40}
+_CLAY = {"use": "Plastic", "color": [0.75, 0.33, 0.15], "specular": 0.25, "shininess": 40}
 
 
 def read(path: str) -> tuple[dict[str, Any], Origin]:
     # STL comes from CAD and printing, where z is up.
     rotate = [-90 if path.lower().endswith(".stl") else 0, 0, 0]
     model = {"shape": "mesh", "name": "model", "file": os.path.basename(path), "rotate": rotate}
-    data = studio([model], {"use": "Matte", "color": [0.66, 0.68, 0.72]})
+    data = studio([model], {"use": "Matte", "color": [0.44, 0.47, 0.53]})
     data["materials"]["clay"] = dict(_CLAY)
     data["camera"] = {"position": _TOWARDS_CAMERA * _CAMERA_DISTANCE / np.linalg.norm(_TOWARDS_CAMERA)}
     return data, Origin(path)
@@ -63,7 +63,8 @@ def finish(scene: Scene) -> None:
         material=model.material or ("clay" if is_bare else None),
     )
     given = {path[1] if len(path) > 1 else None for path in scene.origin.overridden if path[0] == "camera"}
-    _frame(scene.camera, points, aims=given.isdisjoint({None, "look_at"}), zooms="fov" not in given)
+    if given.isdisjoint({None, "look_at"}):
+        _frame(scene.camera, points, zooms="fov" not in given)
 
 
 def _placed_points(asset: Asset, turn: np.ndarray) -> np.ndarray:
@@ -71,7 +72,7 @@ def _placed_points(asset: Asset, turn: np.ndarray) -> np.ndarray:
     used = []
     for part in asset.parts:
         is_used = np.zeros(len(part.vertices), bool)
-        is_used[part.faces] = True
+        is_used[part.faces.ravel()] = True
         used.append(part.vertices if is_used.all() else part.vertices[is_used])
     if sum(len(used[index]) for index, _ in asset.placements) > _MOST_POINTS:
         used = [np.array(list(itertools.product(*((x.min(), x.max()) for x in points.T)))) for points in used]
@@ -80,25 +81,24 @@ def _placed_points(asset: Asset, turn: np.ndarray) -> np.ndarray:
     )
 
 
-def _frame(camera: Camera, points: np.ndarray, aims: bool, zooms: bool) -> None:
-    if not aims:
-        return
+def _frame(camera: Camera, points: np.ndarray, zooms: bool) -> None:
     position = np.array(camera.position)
     target = (points.min(axis=1) + points.max(axis=1)) / 2
-    points = points - position[:, None]
+    if not math.dist(target, position):
+        return
+    relative = np.subtract(points, position[:, None], dtype=np.float32)
 
     def extent() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The camera's axes, and the corners of the model's picture at distance 1."""
         camera.look_at = tuple(target.tolist())
-        axes = np.array(camera.basis())
-        depth, *across = axes @ points
-        ahead = np.maximum(depth, 1e-3)
-        seen = np.array([side / ahead for side in across])
+        axes = np.array(camera.basis(), np.float32)
+        depth, *across = np.einsum("ij,jn->in", axes, relative)
+        seen = across / np.maximum(depth, 1e-3)
         return axes, seen.min(axis=1), seen.max(axis=1)
 
-    axes, low, high = extent()
     # In perspective, the middle of the box is not the middle of its picture.
-    target = target + (low + high) / 2 @ axes[1:] * math.dist(target, position)
+    axes, low, high = extent()
+    target = target + np.clip((low + high) / 2, -1, 1) @ axes[1:] * math.dist(target, position)
     _, low, high = extent()
     if zooms:
         half_width, half_height = np.clip(np.maximum(-low, high) * _MARGIN, 1e-3, 2).tolist()

@@ -25,11 +25,11 @@ def preview_scene(name: str, material: MaterialInfo) -> dict[str, Any]:
         worn = [["Glass" if Stage.RAY_TERMINATION in material.stages else "red", ENTRY]] * 3
     else:
         worn = [ENTRY] * 3
-    data = studio(_test_objects(worn), {"use": "Checker", "color": 0.75, "other": 0.3, "size": 0.5})
+    data = studio(_test_objects(worn), {"use": "Checker", "color": 0.6, "other": 0.22})
     data["render"] |= {"size": [640, 480], "depth": 12}
     data["camera"] = {"position": [0, 3, 7.5], "look_at": [0, 0.72, 0], "fov": 26, "least_aspect": 1.33}
     data["materials"] |= {
-        ENTRY: {"use": name, **_test_image(material)},
+        ENTRY: {"use": name, **_test_image(name, material)},
         "red": {"use": "Plastic", "color": [0.7, 0.1, 0.06]},
         "blue": {"use": "Plastic", "color": [0.06, 0.2, 0.7]},
     }
@@ -58,13 +58,15 @@ def _test_objects(worn: list[Any]) -> list[Table]:
     ]
 
 
-def _test_image(material: MaterialInfo) -> dict[str, np.ndarray]:
-    """For the first texture parameter: tiles that are round in alpha, and as data, domes."""
+def _test_image(title: str, material: MaterialInfo) -> dict[str, np.ndarray]:
+    """For the first texture parameter: coloured discs that are clear in alpha, or domes as data."""
     for name, parameter in material.parameters.items():
         if parameter.type is Type.TEXTURE:
             v, u = (np.mgrid[511:-1:-1, 0:1024] + 0.5) / [[[512]], [[1024]]]
             x, y = u * 16 % 1 * 2 - 1, v * 8 % 1 * 2 - 1
             inside = np.hypot(x, y) < 0.8
+            if parameter.is_data and "normal" not in f"{title} {name}".lower():
+                return {name: np.maximum(1 - (x * x + y * y) / 0.8**2, 0)}
             if parameter.is_data:
                 x, y = x * inside * 0.8, y * inside * 0.8
                 return {name: (np.dstack([x, y, np.sqrt(1 - x * x - y * y)]) + 1) / 2}

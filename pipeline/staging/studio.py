@@ -22,12 +22,12 @@ def studio(subjects: list[Table], floor: Table) -> Table:
     """What a scene file would hold, but for the camera."""
     ground = {"shape": "plane", "name": "floor", "point": [0, 0, 0], "normal": [0, 1, 0]}
     return {
-        "render": {"samples": 16, "ambient": 0.2},
+        "render": {"samples": 16, "ambient": 0.15},
         "environment": {"material": "Studio"},
         "materials": {"floor": floor},
         "lights": [
-            soft_box((-4, 8, 6), 4.5, (0.66, 0.62, 0.56)),
-            soft_box((8, 4, 3), 6, (0.26, 0.28, 0.32)),
+            soft_box((-4, 8, 5.5), 4, (0.88, 0.83, 0.75)),
+            soft_box((8, 4, 1), 6, (0.2, 0.23, 0.29)),
         ],
         "objects": [*subjects, ground | {"material": ["floor", "Horizonless"]}],
     }

@@ -1,0 +1,128 @@
+"""The stock patterns, bumps and cut-outs, and the material of mesh files."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from pipeline import load, render
+from tests.support import EXAMPLES, ball, center, scene_of
+
+CARD = {"shape": "rectangle", "corner": [-1, -1, 0], "u": [2, 0, 0], "v": [0, 2, 0], "material": "m"}
+FLOOR = {"shape": "plane", "point": [0, 0, 0], "normal": [0, 1, 0], "material": "m"}
+
+
+def on_card(channel, entry, x=0, y=0, side=1, card=CARD, **tables):
+    scene = scene_of([card], "", (x, y, 5 * side), (x, y, 0), 0.01, materials={"m": entry}, **tables)
+    return center(scene, f"Surface:{channel}")
+
+
+def unit(*vector):
+    return np.array(vector) / np.linalg.norm(vector)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "value"), [(0.2, 0.2, 0.8), (0.7, 0.2, 0.1), (-0.2, 0.2, 0.1), (0.7, -0.2, 0.8)]
+)
+def test_checker(x, y, value):
+    assert on_card("Color", {"use": "Checker"}, x, y) == approx([value] * 3)
+    assert on_card("Color", {"use": "Checker", "uv": True, "size": 0.25}, x, y) == approx([value] * 3)
+
+
+def test_a_checkered_floor_is_crisp_near_by_and_its_mean_far_away():
+    entry = {"use": "Checker", "color": 1, "other": 0}
+    scene = scene_of(
+        [FLOOR], "", (0, 2, 0), (0, 0, -4), 60, materials={"m": entry}, render={"size": [64, 64]}
+    )
+    colors = render(scene, channels=["Surface:Color"]).channels["Surface:Color"][..., 0]
+    assert (colors[-8:].min(), colors[-8:].max()) == (0, 1)
+    assert colors[5:10] == approx(0.5, abs=1e-3)
+
+
+def test_stripes():
+    entry = {"use": "Stripes", "size": 1, "share": 0.25, "across": [0, 2, 0]}
+    assert [on_card("Color", entry, 0.6, y)[0] for y in (0.2, 0.3, -0.8)] == approx([0.8, 0.1, 0.8])
+    assert on_card("Color", entry | {"size": 1e-4})[0] == approx(0.25 * 0.8 + 0.75 * 0.1, abs=1e-3)
+
+
+def test_marble_without_turbulence_has_its_vein_through_the_origin():
+    assert on_card("Color", {"use": "Marble", "turbulence": 0}) == approx([0.1, 0.12, 0.16])
+
+
+@pytest.mark.parametrize(("name", "second"), [("Marble", "vein"), ("Wood", "ring")])
+def test_solid_patterns_span_their_colours_and_move_with_the_object(name, second):
+    def colors(shift):
+        tables = {"materials": {"m": {"use": name, "color": 0.9, second: 0.1}}, "render": {"size": [32, 32]}}
+        scene = scene_of(
+            [CARD | {"translate": [shift, 0, 0]}], "", (shift, 0, 1), (shift, 0, 0), 80, **tables
+        )
+        return render(scene, channels=["Surface:Color"]).channels["Surface:Color"]
+
+    assert 0.0999 < colors(0).min() < 0.35 < 0.75 < colors(0).max() < 0.9001
+    assert colors(3) == approx(colors(0), abs=1e-3)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_ramp_of_heights_tilts_the_normal_by_its_slope(side):
+    entry = {"use": "Bump", "image": np.tile((np.arange(16) + 0.5) / 16, (4, 1)), "depth": 0.5}
+    assert on_card("Normal", entry, side=side) == approx(side * unit(-0.25, 0, 1), abs=1e-5)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("name", "key"), [("NormalMap", "image"), ("Imported", "normal_map")])
+def test_a_normal_map_is_read_as_data(name, key, side):
+    texel = np.array([[[178, 102, 230]]], np.uint8)
+    expected = unit(*(texel[0, 0] / 127.5 - 1))
+    assert on_card("Normal", {"use": name, key: texel}, side=side) == approx(side * expected, abs=1e-5)
+
+
+def test_a_normal_map_follows_mirrored_uvs():
+    mesh = {
+        "shape": "mesh",
+        "vertices": [[-1, -1, 0], [1, -1, 0], [0, 1, 0]],
+        "faces": [[0, 1, 2]],
+        "material": "m",
+    }
+    entry = {"use": "NormalMap", "image": np.array([[[0.7, 0.6, 0.9]]])}
+    mirrored = mesh | {"uvs": [[1, 0], [0, 0], [0.5, 1]]}
+    assert on_card("Normal", entry, card=mirrored) == approx(unit(-0.4, 0.2, 0.8), abs=1e-5)
+    assert on_card("Normal", entry, card=mesh | {"uvs": [[0, 0]] * 3})[2] > 0.8
+
+
+def test_a_strongly_bumped_mirror_ball_has_no_black_rim():
+    tables = {"materials": {"bump": {"use": "Bump", "depth": 0.3}}, "environment": {"color": 1}}
+    scene = scene_of([ball(["Mirror", "bump"])], fov=25, render={"size": [64, 64]}, **tables)
+    result = render(scene, channels=["Surface:Normal", "Surface:GeometricNormal"])
+    assert abs(result.channels["Surface:Normal"] - result.channels["Surface:GeometricNormal"]).max() > 0.7
+    assert result.image == approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize(("alpha", "cutoff", "cover"), [(0.4, 0.5, 0), (0.6, 0.5, 1), (0.4, 0, 0.4)])
+def test_a_cutout_lets_the_view_and_the_light_through(alpha, cutoff, cover):
+    entry = {"use": "Cutout", "image": np.array([[[1, 1, 1, alpha]]]), "cutoff": cutoff}
+    card = CARD | {"material": ["Emitter", "m"]}
+    assert on_card("Illumination", entry, card=card, environment={"color": 3})[0] == approx(3 - 2 * cover)
+    below = CARD | {"translate": [0, 0, -2], "material": "Matte"}
+    light = {"type": "distant", "direction": [0, 0, -1]}
+    scene = scene_of([card, below], "", (0, 0, -1), (0, 0, -2), materials={"m": entry}, lights=[light])
+    assert center(scene)[0] == approx(0.8 * (1 - cover))
+
+
+def test_imported_metal_mirrors_in_its_colour_and_rough_paint_does_not():
+    entry = {"use": "Imported", "color": [0.9, 0.6, 0.2], "color_map": np.full((1, 1), 0.5), "metallic": 1}
+    white = {"environment": {"color": 1}}
+    assert on_card("Illumination", entry | {"roughness": 0}, **white) == approx([0.45, 0.3, 0.1])
+    paint = entry | {"roughness": 1, "metallic_roughness_map": np.array([[[1.0, 1, 0]]])}
+    assert on_card("Reflection", paint).tolist() == [0, 0, 0]
+    assert on_card("Color", paint) == approx([0.45, 0.3, 0.1])
+
+
+def test_imported_emission_and_opacity():
+    entry = {"use": "Imported", "emission": 8, "emission_map": np.full((1, 1), 0.5), "opacity": 0.25}
+    assert on_card("Illumination", entry, environment={"color": 2}) == approx([0.25 * 4 + 0.75 * 2] * 3)
+
+
+@pytest.mark.parametrize("name", ["environment", "patterns", "textures"])
+def test_the_examples_render(name):
+    result = render(load(EXAMPLES / f"{name}.toml"), size=[32, 24], samples=1)
+    assert not result.warnings
+    assert result.image.std() > 0.05
