@@ -118,7 +118,7 @@ def render_frames(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[int, Result]]:
-    """Each frame's number and its result, one at a time. `progress` hears the fraction of all that is done."""
+    """Each frame's number and its result, in turn. `progress` hears the fraction of all that is done."""
     animator, frames = Animator(checked(scene), threads), list(frames)
     animator.check(frames)
 

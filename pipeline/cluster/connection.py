@@ -17,7 +17,7 @@ LOCAL = "local"
 SECONDS_TO_CONNECT = 10.0
 SECONDS_WITHOUT_WORKERS = 20.0
 _DEFAULT_PORT = 8786
-_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+_NO_PAGES = {"distributed.scheduler.http.routes": (), "distributed.worker.http.routes": ()}
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Handing orders to workers as they become free. Dask gives those of a worker that dies to another."""
 
 import pickle
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
-import distributed
 from distributed import Client, Future, KilledWorker
 
 from pipeline.cluster import envoy
@@ -46,7 +46,7 @@ def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[O
     waiting = deque(orders)
     out: dict[Future, tuple[Order, str]] = {}
     workers: list[str] = []
-    next_roll_call = 0.0
+    next_roll_call, news = 0.0, threading.Event()
 
     # Dask sends a nested function whole, and with it the envoy's module.
     def render(order: bytes) -> bytes | str:
@@ -64,10 +64,11 @@ def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[O
                     future = client.submit(
                         render, pickle.dumps(order), workers=[worker], allow_other_workers=True, pure=False
                     )
+                    future.add_done_callback(lambda _: news.set())
                     out[future] = order, worker
                     loads[worker] += 1
-        with suppress(TimeoutError, CancelledError):
-            distributed.wait(list(out), _SECONDS_BETWEEN_ROLL_CALLS, "FIRST_COMPLETED")
+        news.wait(_SECONDS_BETWEEN_ROLL_CALLS)
+        news.clear()
         for future in [future for future in out if future.done()]:
             order, _ = out.pop(future)
             if (made := _outcome(future, order)) is None:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from vsl.diagnostics import Source, Span
@@ -70,7 +71,7 @@ def outline_of(source: Source) -> Outline:
     file = block = Block(0, len(source.text))
     blocks, line = [file], list[Token]()
     depth = 0
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         depth = max(0, depth + (token.kind == "(") - (token.kind == ")"))
         if token.kind == "{":
             block = _opened(block, line, token)
@@ -85,7 +86,7 @@ def outline_of(source: Source) -> Outline:
         line, depth = [], 0
     imports = [
         (name.span, string_value(name.text))
-        for word, name in zip(tokens, tokens[1:], strict=False)
+        for word, name in pairwise(tokens)
         if word.text == "import" and name.kind == "STRING"
     ]
     strings = [token.span for token in tokens if token.kind in ("STRING", "OPEN_STRING", "OPEN_COMMENT")]

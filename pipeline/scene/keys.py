@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal
 
 from pipeline.scene.settings import Table, Whole
@@ -27,7 +28,7 @@ class Key(Table, kw_only=True):
         elif len(self.values) != len(self.frames):
             counts = f"{len(self.frames)} frames and {len(self.values)} values"
             yield "values", f"a key needs one value for each frame, but this has {counts}"
-        for earlier, later in zip(self.frames, self.frames[1:], strict=False):
+        for earlier, later in pairwise(self.frames):
             if later <= earlier:
                 yield "frames", f"'frames' must rise, but {later} comes after {earlier}"
         try:

@@ -94,8 +94,11 @@ class Timeline:
         if isinstance(table, dict):
             return table | values
         for field, value in values.items():
-            if type(getattr(table, field, None)) is int and isinstance(value, float):
+            current = getattr(table, field, None)
+            if type(current) is int and type(value) is float:
                 values[field] = round(value)
+            elif type(current) is tuple and type(value) in (int, float):
+                values[field] = [value] * len(current)
         with at_frame(frame):
             return self._checked(table, values, owner)
 
