@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import materials
+from pipeline.debug import check_files
+from tests.support import EXAMPLES
+
+
+def found_in(*paths):
+    return [(Path(d.where.source.path).name, d.where.line, d.severity) for d in check_files(paths)]
+
+
+def test_the_stock_library_and_the_examples_are_clean(command):
+    files = [*materials.FOLDER.glob("*.vsl"), *EXAMPLES.glob("*.toml"), *EXAMPLES.glob("*.vsl")]
+    assert command("check", "--strict", *files) == (0, "", "")
+
+
+def test_errors_of_every_kind_come_in_one_run(command):
+    Path("a.vsl").write_text(
+        """channel float Surface:A
+        material Bad { surface properties { Surface:Colour = 1 } }
+        material Broken { surface properties { float x = } }
+        material P { param float x = 0; surface properties { Surface:A = x } }
+        material Q { param float x = 0; surface properties { Surface:Roughness = x } }"""
+    )
+    Path("s.toml").write_text(
+        """include = ["a.vsl"]
+        render = {deepth = 3}
+        materials.m = {use = "Matte", colour = 1}
+        materials.p = {use = "P", x = "Surface:Roughness"}
+        materials.q = {use = "Q", x = "Surface:A"}
+        post = [{use = "Glwo"}]
+        [[objects]]
+        shape = "sphere"
+        radius = -1
+        material = "Mirorr"
+        [[objects]]
+        shape = "sphere"
+        material = ["p", "q"]"""
+    )
+    expected = [("a.vsl", line, "error") for line in (2, 3)] + [
+        ("s.toml", n, "error") for n in (2, 3, 4, 6, 9, 10)
+    ]
+    assert sorted(found_in("s.toml", "a.vsl")) == expected
+    status, output, messages = command("check", "s.toml")
+    assert (status, output, messages.count(": error: ")) == (1, "", len(expected))
+
+
+def test_files_that_a_scene_names(command):
+    Path("s.toml").write_text(
+        """include = ["gone.vsl", "lost.vsl"]
+        environment = {image = "gone.exr"}
+        objects = [{shape = "mesh", file = "gone.obj", material = "FromTheLostFile"}]"""
+    )
+    messages = [str(found) for found in check_files(["s.toml", "none.toml", "notes.txt"])]
+    names = ["gone.obj", "gone.vsl", "lost.vsl", "gone.exr", "none.toml", "notes.txt"]
+    assert len(messages) == len(names)
+    assert all(name in message for name, message in zip(names, messages, strict=True))
+
+
+def test_a_missing_distance_function(command):
+    Path("s.toml").write_text('\nobjects = [{shape = "sdf", function = "blob"}]')
+    assert found_in("s.toml") == [("s.toml", 2, "error")]
+
+
+def test_warnings_do_not_fail_unless_asked_to(command):
+    Path("a.vsl").write_text(
+        """channel float Surface:Never
+        material M {
+            param float idle = 1
+            surface properties {
+                Surface:Color = Surface:Never
+                Surface:Color == 1
+            }
+        }"""
+    )
+    assert found_in("a.vsl") == [("a.vsl", line, "warning") for line in (3, 5, 6)]
+    assert (command("check", "a.vsl")[0], command("check", "--strict", "a.vsl")[0]) == (0, 1)
+
+
+def test_a_channel_whose_writer_the_scene_does_not_use(command):
+    Path("a.vsl").write_text(
+        """channel float Surface:Wear
+        material Writer { surface properties { Surface:Wear = 1 } }
+        material Reader { surface properties { Surface:Color = Surface:Wear } }"""
+    )
+    scene = 'include = ["a.vsl"]\nmaterials.Matte.color = "Surface:Wear"\nobjects = [{shape = "sphere", material = %s}]'
+    expected = {'["Writer", "Reader", "Matte"]': [], '"Reader"': [("a.vsl", 3)], '"Matte"': [("s.toml", 2)]}
+    for used, places in expected.items():
+        Path("s.toml").write_text(scene % used)
+        assert found_in("s.toml") == [(*place, "warning") for place in places]
