@@ -50,7 +50,7 @@ def _test_objects(worn: list[Any]) -> list[Table]:
     """Curved, flat and sharp surfaces; and behind them, something to reflect and to see through them."""
     cube = {"min": [-0.36, 0.001, -0.36], "max": [0.36, 0.72, 0.36], "rotate": [0, 35, 0]}
     return [
-        {"shape": "sphere", "name": "ball", "center": [0, 1, 0], "radius": 1, "material": worn[0]},
+        {"shape": "sphere", "name": "ball", "center": [0, 0.98, 0], "radius": 0.98, "material": worn[0]},
         {"shape": "box", "name": "cube", **cube, "translate": [1.45, 0, 0.9], "material": worn[1]},
         {"shape": "sphere", "name": "bead", "center": [-1.4, 0.4, 1], "radius": 0.4, "material": worn[2]},
         {"shape": "sphere", "center": [-1.7, 0.35, -1.8], "radius": 0.35, "material": "red"},
