@@ -19,7 +19,7 @@ from pipeline.scene.schema import Scene
 from pipeline.scheduler.state import Mode
 from pipeline.shading.bindings import own_sources
 from pipeline.shading.compiler import distance_function
-from pipeline.shading.declarations import LONGEST_SOURCE, Declarations, declarations_of, root_sources
+from pipeline.shading.declarations import Declarations, declarations_of, root_sources
 from pipeline.shading.program import FieldError
 from pipeline.textures.install import install_images
 from vsl import tree
@@ -27,6 +27,7 @@ from vsl.analysis import uses, warnings
 from vsl.analysis.suspects import unwritten_channels
 from vsl.diagnostics import Diagnostic, Source, Span, UserError, read_source
 from vsl.front import check_library
+from vsl.limits import LARGEST_FILE
 
 
 def check_files(paths: Iterable[str | os.PathLike[str]]) -> list[Diagnostic]:
@@ -66,7 +67,7 @@ class _Checker:
         suffix = os.path.splitext(path)[1].lower()
         with self._noting():
             if suffix == ".vsl":
-                self._check_sources([read_source(path, LONGEST_SOURCE)])
+                self._check_sources([read_source(path, LARGEST_FILE)])
             elif suffix in READERS:
                 self._check_scene(*import_module(READERS[suffix]).read(path))
             else:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from pipeline.engine.shading import Shading
-from pipeline.scheduler.faults import MOST_LOOP_STEPS, MOST_MEDIA, MOST_RAYS_PER_SAMPLE, Reason
+from pipeline.scheduler.faults import MOST_MEDIA, MOST_RAYS_PER_SAMPLE, Reason
 from pipeline.shading.program import Program, Site
 from vsl.diagnostics import UserError, error
+from vsl.limits import MOST_LOOP_STEPS
 
 
 def site_of(shading: Shading, program: Program, binding: int, slot: int, site: int) -> Site:

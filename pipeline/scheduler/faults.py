@@ -5,7 +5,6 @@ from enum import IntEnum
 from pipeline.scheduler.state import Frame, Thread
 from vsl.lanes import Bool, Int, IntLike, active, when
 
-MOST_LOOP_STEPS = 4_000_000
 MOST_RAYS_PER_SAMPLE = 1_000_000
 MOST_MEDIA = 1 << 16
 

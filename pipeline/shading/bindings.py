@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import materials
 from pipeline.graph.recipes import Layer, Recipe, Role, WiringError
 from pipeline.scene.schema import Scene
-from pipeline.shading.declarations import LONGEST_SOURCE, Declarations, MaterialInfo, declare
+from pipeline.shading.declarations import Declarations, MaterialInfo, declare
 from pipeline.shading.parameters import is_wire, pack, pack_default, wired_channel
 from vsl.diagnostics import Diagnostic, Source, UserError, error, read_source, suggestion
+from vsl.limits import LARGEST_FILE
 from vsl.types import Stage, Type
 
 KeyPath = tuple[str | int, ...]
@@ -66,7 +67,7 @@ def own_sources(scene: Scene) -> tuple[list[Source], list[Diagnostic]]:
     sources, faults = [], []
     for index, path in enumerate(scene.include):
         try:
-            sources.append(read_source(path, LONGEST_SOURCE))
+            sources.append(read_source(path, LARGEST_FILE))
         except UserError as fault:
             (problem,) = fault.diagnostics
             faults.append(problem._replace(where=problem.where or scene.locate("include", index)))

@@ -9,12 +9,14 @@ from vsl.channels import CHANNELS, Channel
 from vsl.diagnostics import Source, Span, UserError, read_source
 from vsl.lanes import cache, toolchain
 from vsl.lanes.target import current_target
+from vsl.limits import LARGEST_FILE
 from vsl.types import Stage, Type
 
 if TYPE_CHECKING:
     from vsl import tree
 
-LONGEST_SOURCE = 4_000_000
+# Spares the compiler a second parse of what `declare` has only now read.
+_just_checked: dict[tuple[Source, ...], "tree.Library"] = {}
 
 
 class ParameterInfo(NamedTuple):
@@ -45,7 +47,7 @@ class Declarations(NamedTuple):
         return CHANNELS | self.user_channels
 
     def library(self) -> "tree.Library":
-        return _library(self.roots)
+        return _just_checked.pop(self.sources, None) or _library(self.roots)
 
 
 def compiler_key(*parts: object) -> str:
@@ -66,7 +68,7 @@ def root_sources(own_sources: Iterable[Source], names: Iterable[str]) -> tuple[S
     """The user's files, the defaults, and the stock files of whichever `names` are stock materials."""
     stock = materials.stock_files()
     paths = [materials.DEFAULTS, *sorted({stock[name] for name in names if name in stock})]
-    return (*(read_source(path, LONGEST_SOURCE) for path in paths), *own_sources)
+    return (*(read_source(path, LARGEST_FILE) for path in paths), *own_sources)
 
 
 def declare(own_sources: Iterable[Source], names: Iterable[str]) -> Declarations:
@@ -74,7 +76,9 @@ def declare(own_sources: Iterable[Source], names: Iterable[str]) -> Declarations
     key = compiler_key("declarations", roots)
     known: Declarations | None = cache.read(key)
     if known is None or not _imports_are_unchanged(known):
-        known = declarations_of(_library(roots), roots)
+        known = declarations_of(library := _library(roots), roots)
+        _just_checked.clear()
+        _just_checked[known.sources] = library
         cache.write(key, known)
     return known
 
@@ -87,7 +91,7 @@ def _imports_are_unchanged(known: Declarations) -> bool:
         if path.parent == materials.FOLDER and any((folder / path.name).exists() for folder in own_folders):
             return False
         try:
-            if read_source(path, LONGEST_SOURCE).text != source.text:
+            if read_source(path, LARGEST_FILE).text != source.text:
                 return False
         except UserError:
             return False

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pipeline.graph.order import Step
 from pipeline.graph.recipes import Recipe
 from pipeline.graph.shaders import Plan
-from pipeline.scheduler.faults import MOST_LOOP_STEPS, Reason, fail, is_running
+from pipeline.scheduler.faults import Reason, fail, is_running
 from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.state import ROW, WIDE_TYPES, Frame, Mode, Thread
 from pipeline.shading.layout import FrameLayout
@@ -36,6 +36,7 @@ from vsl.lanes import (
     unmasked,
     when,
 )
+from vsl.limits import MOST_LOOP_STEPS
 from vsl.types import Stage, Type
 
 _MOST_REPORTS = 10_000

@@ -54,6 +54,13 @@ def test_pruning_keeps_the_live_channels(seed):
     check(seed, live=random.Random(seed).sample(list(CHANNELS), 2))
 
 
+@pytest.mark.parametrize("seed", range(58, 70))
+def test_with_blocks_cut_into_functions(seed, monkeypatch):
+    monkeypatch.setattr("vsl.back.pieces._LARGEST_WHOLE", 0)
+    monkeypatch.setattr("vsl.back.pieces._LARGEST_PIECE", 4 ** (seed % 4 + 1))
+    check(seed)
+
+
 @pytest.mark.parametrize("seed", range(50, 58))
 def test_with_blocks_cut_short(seed, monkeypatch):
     monkeypatch.setattr("vsl.lanes.splitting._FIRST_CUT", 0)

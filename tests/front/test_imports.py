@@ -1,7 +1,8 @@
 import pytest
 
+from vsl import limits
 from vsl.diagnostics import Source, read_source
-from vsl.front import LARGEST_FILE, check_library, limits
+from vsl.front import LARGEST_FILE, check_library
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from tests.front.helpers import errors, load, material
+from vsl import limits
 from vsl.analysis import prune, uses, warnings
 from vsl.diagnostics import Source
-from vsl.front import check_library, limits
+from vsl.front import check_library
 
 STOCK = Path(__file__).parents[2] / "materials"
 SPARE_PIECES = [

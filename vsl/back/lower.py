@@ -11,7 +11,7 @@ from vsl.back.host import Host, Value
 from vsl.back.slopes import carry_slopes
 from vsl.back.statements import Body
 from vsl.back.survey import Survey
-from vsl.lanes import WIDTH, Bool, Bool16, Signature, Variable, Vec, active, ir, masked
+from vsl.lanes import WIDTH, Bool, Bool16, Signature, Variable, Vec, active, masked
 from vsl.types import Type
 
 
@@ -38,7 +38,7 @@ class _Program:
         self._symbols: dict[tuple[tree.Function, Signature], str] = {}
 
     def body(self, host: Host) -> Body:
-        return Body(host, self._survey, partial(self._call, host))
+        return Body(host, self._survey, self._call)
 
     def inline(self, host: Host, function: tree.Function, arguments: Sequence[Value]) -> Value | None:
         named = dict(zip(function.arguments, arguments, strict=True))
@@ -56,10 +56,8 @@ class _Program:
         result = None if function.result is Type.VOID else operations.annotation(function.result)
         signature = Signature((Bool16, *map(type, state), *annotations), result)
         if (function, signature) not in self._symbols:
-            module = ir.function().module
-            number = module.memo["functions"] = module.memo.get("functions", 0) + 1
-            symbol = self._symbols[function, signature] = f"vsl.{number}"
-            signature.define(module, symbol, partial(self._out_of_line, host, function), export=False)
+            body = partial(self._out_of_line, host, function)
+            self._symbols[function, signature] = signature.define_private(body)
         return signature.call(self._symbols[function, signature], active(), *state, *arguments)
 
     def _out_of_line(self, host: Host, function: tree.Function, mask: Bool, *given: Any) -> Value | None:

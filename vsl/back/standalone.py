@@ -30,9 +30,9 @@ from vsl.lanes import (
     select,
     when,
 )
+from vsl.limits import MOST_LOOP_STEPS
 from vsl.types import Type
 
-MOST_LOOP_TURNS = 1_000_000
 _NUMPY_TYPES = {Type.BOOL: bool, Type.INT: np.int32, Type.TEXTURE: np.int32}
 
 
@@ -77,7 +77,7 @@ class _ArrayHost:
         # Past the limit, the count gives way to the loop's number, negated.
         turns = self._packet.turns
         self._packet.turns = select(
-            turns < 0, turns, select(turns < MOST_LOOP_TURNS, turns + 1, -len(self._loops))
+            turns < 0, turns, select(turns < MOST_LOOP_STEPS, turns + 1, -len(self._loops))
         )
         return self._packet.turns >= 0
 
@@ -129,7 +129,7 @@ class StandaloneShader:
         self._native(packet, samples)
         if (turns := int(packet["turns"][0])) < 0:
             raise error(
-                f"this loop goes past the limit of {MOST_LOOP_TURNS:,} turns", self._loops[-turns - 1]
+                f"this loop goes past the limit of {MOST_LOOP_STEPS:,} turns", self._loops[-turns - 1]
             )
         return {
             place.name: _unpacked(place.type, column, samples)

@@ -4,8 +4,9 @@ A local's value is right in the lanes that are running. In straight code it is h
 constant or uniform if it can; it moves to a masked Variable only around a branch or loop that assigns to it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from vsl import tree
@@ -13,6 +14,7 @@ from vsl.analysis.walk import walk
 from vsl.back import operations
 from vsl.back.expressions import Expressions
 from vsl.back.host import Host, Value
+from vsl.back.pieces import Locals, Piece, call_apart, cut, last_uses
 from vsl.back.slopes import without_slopes
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
@@ -23,10 +25,10 @@ from vsl.types import Type
 
 class Body:
     def __init__(
-        self, host: Host, survey: Survey, call: Callable[[tree.Function, Sequence[Any]], Any]
+        self, host: Host, survey: Survey, call: Callable[[Host, tree.Function, Sequence[Any]], Any]
     ) -> None:
-        self._host, self._survey = host, survey
-        self._expressions = Expressions(host, survey, call)
+        self._host, self._survey, self._call = host, survey, call
+        self._expressions = Expressions(host, survey, partial(call, host))
         self._locals = self._expressions.locals
         self._recent: dict[tree.Local, None] = {}
         self._exits: dict[type, Scope] = {}
@@ -66,10 +68,16 @@ class Body:
 
     def _block(self, block: tree.Block) -> bool:
         """False if no lane can reach its end."""
-        last_uses = _last_uses(block) if any(isinstance(node, tree.Loop) for node in block) else {}
-        for position, node in enumerate(block):
+        return self._statements(cut(block, self._survey), _ends_of_counters(block))
+
+    def _statements(
+        self, parts: Iterable[tuple[int, tree.Statement | Piece]], ends: dict[tree.Local, int]
+    ) -> bool:
+        for position, node in parts:
             split_if_long(self._take_recent)
             match node:
+                case Piece():
+                    self._piece(node)
                 case tree.Declare():
                     self._locals[node.local] = value = self._expressions.settled(node.value)
                     self._recent[node.local] = None
@@ -86,15 +94,26 @@ class Body:
                         return False
                 case tree.Loop():
                     # Lanes may leave at different turns, so a shared counter must not be read afterwards.
-                    self._loop(
-                        node, [local for local in self._counters(node) if last_uses.get(local) == position]
-                    )
+                    self._loop(node, [local for local in self._counters(node) if ends.get(local) == position])
                 case _:
                     if isinstance(node, tree.Return):
                         self._returned(node)
                     self._exits[type(node)].leave()
                     return False
         return True
+
+    def _piece(self, piece: Piece) -> None:
+        given = {local: self._expressions.read(local) for local in piece.mentioned if local in self._locals}
+        changed = [local for local in self._survey.facts(*piece.block).assigned if local in given]
+
+        def emit(host: Host, locals: Locals) -> Locals:
+            inner, ends = Body(host, self._survey, self._call), _ends_of_counters(piece.block)
+            inner._locals.update(locals)
+            inner._statements(enumerate(piece.block), ends | dict.fromkeys(piece.used_later, -1))
+            return {local: inner._expressions.read(local) for local in changed + piece.used_later}
+
+        for local, value in call_apart(self._host, given, emit).items():
+            self._set(local, value)
 
     def _inner_block(self, block: tree.Block) -> None:
         """Behind a branch: the values of the locals that it declares are out of reach afterwards."""
@@ -116,14 +135,17 @@ class Body:
             value = operations.with_component_at(self._expressions.read(node.place), index, value)
         elif node.part is not None:
             value = operations.with_components(self._expressions.read(node.place), node.part, value)
-        if not isinstance(node.place, tree.Local):
+        if isinstance(node.place, tree.Local):
+            self._set(node.place, value)
+        else:
             self._host.write(node.place, value)
-            return
-        self._recent[node.place] = None
-        if isinstance(held := self._locals[node.place], Variable):
+
+    def _set(self, local: tree.Local, value: Value) -> None:
+        self._recent[local] = None
+        if isinstance(held := self._locals.get(local), Variable):
             held.value = value
         else:
-            self._locals[node.place] = value
+            self._locals[local] = value
 
     @contextmanager
     def _in_variables(self, node: tree.Statement, uniform: Sequence[tree.Local] = ()) -> Iterator[None]:
@@ -195,15 +217,5 @@ class Body:
         return True
 
 
-def _last_uses(block: tree.Block) -> dict[tree.Local, int]:
-    """For each local that the block declares, the position of the last statement that mentions it."""
-    last = {node.local: at for at, node in enumerate(block) if isinstance(node, tree.Declare)}
-    for position, statement in enumerate(block):
-        for node in walk([statement]):
-            if (
-                isinstance(node, tree.Read | tree.Assign)
-                and isinstance(node.place, tree.Local)
-                and node.place in last
-            ):
-                last[node.place] = position
-    return last
+def _ends_of_counters(block: tree.Block) -> dict[tree.Local, int]:
+    return last_uses(block) if any(isinstance(node, tree.Loop) for node in block) else {}

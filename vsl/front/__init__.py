@@ -8,10 +8,10 @@ from typing import NamedTuple
 from vsl import tree
 from vsl.diagnostics import Diagnostic, Source, Span, UserError
 from vsl.front.declarations import Declarations
-from vsl.front.limits import DEEPEST_TREE, FRAMES_PER_LEVEL, LARGEST_FILE
 from vsl.front.loader import Loader, Reader
 from vsl.front.report import Report
 from vsl.front.scopes import BUILT_IN_CONSTANTS, Program, Reference
+from vsl.limits import DEEPEST_TREE, FRAMES_PER_LEVEL, LARGEST_FILE
 
 __all__ = [
     "BUILT_IN_CONSTANTS",

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from vsl.diagnostics import Source, UserError, read_source
 from vsl.front import syntax
-from vsl.front.limits import LARGEST_FILE, MOST_IMPORTS
 from vsl.front.parser import parse
 from vsl.front.report import Report, quoted
 from vsl.inputs import beside, note_read
+from vsl.limits import LARGEST_FILE, MOST_IMPORTS
 
 # Gives the unsaved text of the file at an absolute path, or None to have it read from disk.
 Reader = Callable[[Path], str | None]

@@ -8,11 +8,11 @@ from vsl.builtins import BUILTINS
 from vsl.channels import USER_SAMPLES, Channel
 from vsl.diagnostics import Span
 from vsl.front.colons import SAMPLES
-from vsl.front.limits import DEEPEST_TREE
 from vsl.front.report import Reported, listed, quoted
 from vsl.front.scopes import BUILT_IN_CONSTANTS, Environment, Program, Reference, Scope, Value
 from vsl.front.tokens import Token
 from vsl.front.units import TOO_DEEP, TOO_DEEP_NOTE, Access, Unit, Use
+from vsl.limits import DEEPEST_TREE
 from vsl.types import Type
 
 

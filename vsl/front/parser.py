@@ -14,11 +14,11 @@ from vsl.front.builder import Builder
 from vsl.front.colons import join_channels
 from vsl.front.comments import Comments
 from vsl.front.layout import close_braces, end_statements
-from vsl.front.limits import LARGEST_FILE, MOST_BRACKETS
 from vsl.front.report import Report
 from vsl.front.syntax_errors import explain
 from vsl.front.tokens import Token, between, tokenize
 from vsl.lanes import cache as disk_cache
+from vsl.limits import LARGEST_FILE, MOST_BRACKETS
 
 
 class _Terminal(NamedTuple):

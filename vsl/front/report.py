@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from vsl.diagnostics import Diagnostic, Span, suggestion
-from vsl.front.limits import MOST_ERRORS
+from vsl.limits import MOST_ERRORS
 from vsl.types import Type
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from vsl import tree
 from vsl.diagnostics import Span
-from vsl.front.limits import DEEPEST_TREE
 from vsl.front.report import Report, listed, quoted
+from vsl.limits import DEEPEST_TREE
 from vsl.types import Stage
 
 Owner = tree.Shader | tree.Function | tree.Constant | tree.Parameter

@@ -7,6 +7,8 @@ from typing import Any
 
 from vsl.lanes.target import current_target
 
+_WIDEST_VALUE = 64
+
 
 class Module:
     def __init__(self) -> None:
@@ -16,6 +18,8 @@ class Module:
         # Symbol -> a callable that gives the Code which defines it.
         self.imports: dict[str, Any] = {}
         self.exports: list[str] = []
+        # Symbol -> the most stack that a call to it can take within this module.
+        self.stacks: dict[str, int] = {}
         # Whatever its writers want to make only once for each module.
         self.memo: dict[Any, Any] = {}
 
@@ -29,9 +33,14 @@ class Function:
         self.allocas: list[str] = []
         self.lines: list[str] = []
         self.names = 0
+        self.reserved = self.deepest_call = 0
         # The lanes that are running (None is all of them), and the open scopes: see `flow`.
         self.mask: Any = None
         self.scopes: list[Any] = []
+
+    def most_stack(self) -> int:
+        """In bytes, as if every value were spilled."""
+        return self.reserved + _WIDEST_VALUE * self.names + self.deepest_call
 
     def name(self, prefix: str) -> str:
         self.names += 1
@@ -81,6 +90,11 @@ def alloca(type: str, alignment: int) -> str:
     name = opened.name("%s")
     opened.allocas.append(f"  {name} = alloca {type}, align {alignment}")
     return name
+
+
+def reserve(size: int, alignment: int) -> str:
+    function().reserved += size
+    return alloca(f"[{size} x i8]", alignment)
 
 
 def new_label() -> str:

@@ -17,12 +17,13 @@ from vsl.lanes.target import Target, host_target, target_machine
 
 
 class Code(NamedTuple):
-    """An object file and all that it calls. It can be pickled."""
+    """An object file and all that it calls. It can be pickled. `stack` bounds its own use, in bytes."""
 
     digest: str
     object_file: bytes
     exports: tuple[str, ...]
     imports: tuple[tuple[str, "Code"], ...]
+    stack: int
 
 
 def toolchain(target: Target) -> tuple[object, ...]:
@@ -42,9 +43,8 @@ def compile_module(module: Module) -> Code:
         object_file = _machine_code(text, module)
         disk.write(key, object_file)
     imports = tuple((symbol, make()) for symbol, make in module.imports.items())
-    return Code(
-        disk.digest(key, [code.digest for _, code in imports]), object_file, tuple(module.exports), imports
-    )
+    digest = disk.digest(key, [code.digest for _, code in imports])
+    return Code(digest, object_file, tuple(module.exports), imports, max(module.stacks.values(), default=0))
 
 
 def _machine_code(text: str, module: Module) -> bytes:

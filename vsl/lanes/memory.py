@@ -202,7 +202,7 @@ class Array(Generic[T]):
     @classmethod
     def on_stack(cls, element: Any, length: int) -> Array[Any]:
         layout = Layout.in_array(element)
-        room = ir.alloca(f"[{layout.size * length} x i8]", min(16, layout.alignment))
+        room = ir.reserve(layout.size * length, min(16, layout.alignment))
         return cls(element, Pointer.named(room, 1))
 
     def address(self, index: IntLike) -> Pointer:

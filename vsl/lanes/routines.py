@@ -39,6 +39,9 @@ class Signature(NamedTuple):
     def call(self, callee: str | Pointer, *arguments: Any) -> Any:
         """Calls a symbol of this module, or an address. The callee does not inherit the mask."""
         target = f'@"{callee}"' if isinstance(callee, str) else callee.ref
+        caller = ir.function()
+        if isinstance(callee, str):
+            caller.deepest_call = max(caller.deepest_call, caller.module.stacks.get(callee, 0))
         call = f"call {self._result_type} {target}({', '.join(_operands(self.arguments, arguments))})"
         if not self._results:
             return ir.do(call)
@@ -63,8 +66,16 @@ class Signature(NamedTuple):
             f'define {"" if export else "internal "}{self._result_type} @"{symbol}"({arguments}) nounwind {{'
         )
         module.functions.append("\n".join([head, *function.allocas, *function.lines, "}"]))
+        module.stacks[symbol] = function.most_stack()
         if export:
             module.exports.append(symbol)
+
+    def define_private(self, body: Callable[..., Any]) -> str:
+        """Adds a function that only the open module can call, and gives its symbol."""
+        module = ir.function().module
+        number = module.memo["functions"] = module.memo.get("functions", 0) + 1
+        self.define(module, f"private.{number}", body, export=False)
+        return f"private.{number}"
 
     def _prototype(self) -> Any:
         c_types: dict[type, Any] = {Int: ctypes.c_int32, Float: ctypes.c_float, Pointer: ctypes.c_void_p}

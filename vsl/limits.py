@@ -1,4 +1,4 @@
-"""How large a VSL program may be."""
+"""How large a VSL program may be, and how long it may loop."""
 
 LARGEST_FILE = 1_000_000
 MOST_IMPORTS = 500
@@ -6,6 +6,8 @@ MOST_BRACKETS = 200
 # Levels of statements and operators, added up through the functions and constants that they use.
 DEEPEST_TREE = 600
 MOST_ERRORS = 100
+# Turns of all its loops, in one run of a shader.
+MOST_LOOP_STEPS = 4_000_000
 
 # Every pass over a tree recurses, and may spend this many Python frames on each level.
 FRAMES_PER_LEVEL = 16

@@ -1,0 +1,122 @@
+"""Cuts a long block into pieces that become functions: LLVM's time grows faster than a function's size."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from vsl import tree
+from vsl.analysis.walk import walk
+from vsl.back.host import Host, Value
+from vsl.back.survey import Survey
+from vsl.lanes import (
+    WIDTH,
+    Array,
+    Bool,
+    Bool16,
+    Int16,
+    Pointer,
+    Signature,
+    Vec,
+    Wide,
+    active,
+    masked,
+    unmasked,
+)
+
+# As `Facts.size` counts. A block of a usual size is left whole.
+_LARGEST_WHOLE = 2000
+_LARGEST_PIECE = 400
+
+Locals = dict[tree.Local, Value]
+
+
+@dataclass
+class Piece:
+    """Statements that no lane leaves early. `used_later` are the locals of theirs that outlive them."""
+
+    block: tree.Block
+    mentioned: list[tree.Local]
+    used_later: list[tree.Local]
+
+
+def last_uses(block: tree.Block) -> dict[tree.Local, int]:
+    """For each local that the block declares, the position of the last statement that mentions it."""
+    last = {node.local: at for at, node in enumerate(block) if isinstance(node, tree.Declare)}
+    for position, statement in enumerate(block):
+        last.update((local, position) for local in _mentioned((statement,)) if local in last)
+    return last
+
+
+def _mentioned(block: tree.Block) -> list[tree.Local]:
+    places = (node.place for node in walk(block) if isinstance(node, tree.Read | tree.Assign))
+    return list(dict.fromkeys(place for place in places if isinstance(place, tree.Local)))
+
+
+def cut(block: tree.Block, survey: Survey) -> Iterator[tuple[int, tree.Statement | Piece]]:
+    """The block's parts, each with the position of its last statement."""
+    if survey.facts(*block).size <= _LARGEST_WHOLE:
+        yield from enumerate(block)
+        return
+    last, start, size = last_uses(block), 0, 0
+
+    def piece(end: int) -> Iterator[tuple[int, tree.Statement | Piece]]:
+        run = block[start:end]
+        if size < _LARGEST_PIECE // 4:
+            yield from enumerate(run, start)
+        elif run:
+            declared = [node.local for node in run if isinstance(node, tree.Declare)]
+            yield end - 1, Piece(run, _mentioned(run), [local for local in declared if last[local] >= end])
+
+    for position, node in enumerate(block):
+        facts = survey.facts(node)
+        stays = facts.exits or facts.size > _LARGEST_PIECE
+        # A loop's counter is uniform only if the two are kept together.
+        follows_counter = isinstance(node, tree.Loop) and isinstance(block[position - 1], tree.Declare)
+        if stays or (size >= _LARGEST_PIECE and not follows_counter):
+            yield from piece(position)
+            start, size = position, 0
+        if stays:
+            yield position, node
+            start += 1
+        else:
+            size += facts.size
+    yield from piece(len(block))
+
+
+def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> Locals:
+    """Emits a function and a call to it. Locals go in and out through rows on the caller's stack."""
+    state, taken = host.state(), dict[tree.Local, Value]()
+
+    def body(mask: Bool, rows: Pointer, *inner_state: Any) -> None:
+        with masked(mask):
+            taken.update(emit(host.with_state(inner_state), _load(rows, given)))
+            _store(rows, taken)
+
+    signature = Signature((Bool16, Pointer, *map(type, state)))
+    symbol = signature.define_private(body)
+    length = max(sum(map(_row_count, locals.values())) for locals in (given, taken))
+    rows = Array.on_stack(Int16, length + 1).pointer
+    _store(rows, given)
+    signature.call(symbol, active(), rows, *state)
+    return _load(rows, taken)
+
+
+def _row_count(value: Value) -> int:
+    return len(value) if isinstance(value, Vec) else 1
+
+
+def _places(rows: Pointer, locals: Locals) -> Iterator[tuple[tree.Local, Pointer, Any]]:
+    row = 0
+    for local, value in locals.items():
+        yield local, rows.offset(row, 4 * WIDTH), Annotated[type(value), Wide(value.width, _row_count(value))]
+        row += _row_count(value)
+
+
+def _store(rows: Pointer, locals: Locals) -> None:
+    with unmasked():
+        for local, place, annotation in _places(rows, locals):
+            place.store(annotation, locals[local])
+
+
+def _load(rows: Pointer, like: Locals) -> Locals:
+    return {local: place.load(annotation) for local, place, annotation in _places(rows, like)}
