@@ -1,5 +1,7 @@
 """Which of the scheduler's optional work a scene asks for."""
 
+from collections.abc import Iterable
+
 from pipeline.geometry import packets
 from pipeline.scene.lights import AreaLight
 from pipeline.scene.schema import Scene
@@ -66,7 +68,11 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
     return Need(sum(need for need, is_wanted in wanted.items() if is_wanted))
 
 
-def details_of(program: Program, needs: Need) -> int:
-    """What the geometry must say about each hit."""
-    flags = {flag for channel, flag in _DETAILS.items() if channel in program.live}
+def details_of(program: Program, needs: Need, at_root: Iterable[str] = ()) -> int:
+    """What the geometry must say about a hit, less what is live only to be recorded `at_root`."""
+    shared = program.read_in(*Stage) | {
+        name.replace("Traced Ray:", "Surface:") for name in program.live if "Ray:" in name
+    }
+    live = program.live if Need.SLOPES in needs else program.live - (set(at_root) - shared)
+    flags = {flag for channel, flag in _DETAILS.items() if channel in live}
     return sum(flags) | (packets.SHADOW_LIFT if Need.SHADOW_LIFT in needs else 0)

@@ -125,6 +125,11 @@ class Outputs:
         return ROOT_OFFSET + copy
 
     @property
+    def root_channels(self) -> tuple[str, ...]:
+        """Those that are wanted of the camera ray alone."""
+        return () if self._recording.path or self._recording.listener else self.shader_channels
+
+    @property
     def shader_channels(self) -> tuple[str, ...]:
         """What must be kept live. A listener looks at every channel of a ray."""
         wanted = [*(each.channel for each in self.recorded), *self.finished.values()]

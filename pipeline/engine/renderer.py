@@ -94,6 +94,7 @@ class Renderer:
         world.update(
             needs=needs,
             described=details,
+            described_below=details_of(self.program, needs, self.outputs.root_channels),
             frame_size=self.outputs.frame_size,
             scenery=geometry.address,
             **routine_addresses(geometry.features, needs, details),
@@ -144,7 +145,7 @@ class Renderer:
         return self._needs_bake
 
     def borrow_bake(self, lender: "Renderer") -> bool:
-        """Shades with the tables that another has baked, which will do for a draft. False if they do not fit."""
+        """Shades with another's baked tables, which will do for a draft. False if they do not fit."""
         own, lent = ((each.mode.caustics, each.program.builtins & BAKED_LOOKUPS) for each in (self, lender))
         if own != lent or lender.needs_bake:
             return False

@@ -3,7 +3,7 @@
 from pipeline import geometry
 from pipeline.geometry.packets import Hint, Ignored, Rays, SurfacePoint
 from pipeline.scheduler.state import Need, World
-from vsl.lanes import Bool, Pointer, active
+from vsl.lanes import Bool, IntLike, Pointer, active, select
 
 HINT_SIZE = Hint.dtype.itemsize
 
@@ -33,5 +33,6 @@ def occluded(world: World, rays: Rays, hint: Pointer) -> tuple[Bool, Bool]:
     return geometry.occluded.signature.call(world.occluded, world.scenery, rays, active(), hint)
 
 
-def describe(world: World, rays: Rays, point: SurfacePoint) -> None:
-    geometry.describe.signature.call(world.describe, world.scenery, rays, point, active(), world.described)
+def describe(world: World, rays: Rays, point: SurfacePoint, depth: IntLike = 1) -> None:
+    wanted = select(depth == 1, world.described, world.described_below)
+    geometry.describe.signature.call(world.describe, world.scenery, rays, point, active(), wanted)

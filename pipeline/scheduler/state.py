@@ -166,6 +166,8 @@ class World(Record):
     touching: Pointer
     describe: Pointer
     described: Int
+    # Leaves out the details that are recorded from the camera's hits and used nowhere else.
+    described_below: Int
     trace: Pointer
     cast: Pointer
     listener: Pointer

@@ -69,7 +69,7 @@ def _meet_next(thread: Thread, frame: Frame, mode: Mode, passed: Float | None) -
     if mode.media:
         cross_volume(thread, frame, mode, stretch)
     with when(hit):
-        describe(world, frame.rays, frame.point)
+        describe(world, frame.rays, frame.point, frame.depth)
         if mode.media:
             frame.beyond = frame.medium
             with when(world.wants(Need.TOUCHING)):

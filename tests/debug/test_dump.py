@@ -60,6 +60,16 @@ def test_traced_ray_is_the_first_secondary_ray(after):
     assert center(scene, "Traced Ray:Direction", after=after).tolist() == [0, 0, 1]
 
 
+def test_details_of_a_deeper_hit_are_there_when_asked_for():
+    far = {"shape": "rectangle", "corner": [-1, -3, 9], "u": [4, 0, 0], "v": [0, 4, 0], "material": "Matte"}
+    scene = scene_of([wall(0, "Mirror"), far])
+    assert center(scene, "Traced Ray:UV") == pytest.approx([0.25, 0.75])
+    assert center(scene, "Surface:UV", path="reflection") == pytest.approx([0.25, 0.75])
+    scene.vsl = "material Chart { surface properties { Surface:Illumination.rg = Surface:UV } }"
+    scene.objects[1].material = "Chart"
+    assert render(scene, channels="Surface:UV").image[0, 0] == pytest.approx([0.25, 0.75, 0])
+
+
 def test_a_channel_is_zero_where_it_has_no_value():
     scene = scene_of([ball("Glass"), ball("Matte", (1.5, 0, 0), 0.5)], render={"size": [24, 24]})
     scene.lights = [{"type": "distant", "direction": [0, 0, -1]}]
