@@ -27,7 +27,7 @@ _FEWEST_RAYS = 3
 
 
 class _Path:
-    """The next link to visit, and a stack of those put off. Entries are kept only if the nearest is sought."""
+    """The next link to visit, and those put off. Only a search for the nearest needs entries."""
 
     def __init__(self, root: Int, keeps_entries: bool) -> None:
         self.link, self._height = Variable(root), Variable(Int(0))
@@ -43,7 +43,7 @@ class _Path:
     def descend(self, node: Node, bits: Int, near: Float) -> None:
         """Goes to the nearest of the children that are entered.
 
-        Neighbouring packets take much the same path, so branches are well predicted, and quicker than sorting.
+        Neighbouring packets take much the same path, so branches are well predicted and beat sorting.
         """
         nearest = Variable(Float(0))
         for lane in range(4):

@@ -46,8 +46,6 @@ from vsl.lanes import (
 _MOST_BINS = 32
 # Below this level spans are simply halved, so that no input can make a tree too deep.
 _DEEPEST_CHOICE = DEEPEST_TREE - 26
-# Cones fill their boxes poorly and are slow to test, so even a few are split where a level of boxes, at this cost, pays.
-_CONE_SPLIT_COST = 0.0
 # Added to a primitive's number, so that its bits are an ordinary Float.
 NUMBER_BIAS = 1 << 30
 
@@ -209,16 +207,15 @@ def _best_cut(references: Array[Reference], span: Span, binning: _Binning) -> tu
 
 @routine
 def _split(site: Site, span: Span, other: Span) -> Bool:
-    """Moves the upper part of the span into `other`, unless the span is better as a leaf."""
+    """Moves the upper part of the span into `other`, unless the span fits in a leaf."""
     references, start, end = site.references, span.start, span.end
     divided = Variable(Bool(False))
     with region(1) as attempt:
         kind = (span.least.lane(3) * 0.5).to_int()
         fits = (end - start <= 4) & (span.least == span.most).lane(3) & (kind != Kind.INSTANCE)
-        attempt.leave((end - start == 1) | (fits & (kind != Kind.CONE)))
+        attempt.leave(fits | (end - start == 1))
         binning = _Binning(span)
         cost, cut = _best_cut(references, span, binning)
-        attempt.leave(fits & ((_weight(end - start) - _CONE_SPLIT_COST) * span.urgency <= cost))
         middle = Variable((start + end) >> 1)
         with when((cost < INFINITY) & (span.depth < _DEEPEST_CHOICE)):
             middle.value = start

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.geometry import transforms
 from pipeline.geometry.layout import KIND_BITS, KIND_MASK, Features, Primitive, Vertex
 from pipeline.shapes import Shape
-from pipeline.shapes.pieces import Copies, Kind, Labels, Solids, Triangles, across, unit
+from pipeline.shapes.pieces import Copies, Kind, Labels, Solids, Triangles, across
 from pipeline.shapes.shape import LARGEST_COORDINATE
 from vsl.diagnostics import UserError, error
 from vsl.lanes import aligned_zeros
@@ -67,7 +67,7 @@ def flatten(objects: Sequence[Shape]) -> Flattened:
             try:
                 pieces = list(cls.pieces([objects[index] for index in members]))
             except ValueError as fault:
-                raise error(str(fault)) from None
+                raise error(f"in a {cls.__struct_config__.tag}, {fault}") from None
             for piece in pieces:
                 if isinstance(piece, Copies):
                     flattener.add_copies(piece, indices[piece.owners])
@@ -204,7 +204,7 @@ class _Flattener:
             return _Batch(Kind.TRIANGLE, values)
         vertices = np.tile(_PLAIN_VERTEX, (copies, count, 1))
         if mesh.normals is not None:
-            vertices[..., :3] = unit(mesh.normals @ np.linalg.inv(matrices[:, :3, :3]))
+            vertices[..., :3] = transforms.move_normals(mesh.normals, matrices)
             self._smooth = True
         if mesh.uvs is not None:
             vertices[..., 3:5] = mesh.uvs

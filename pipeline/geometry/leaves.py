@@ -98,8 +98,8 @@ class LeafTester:
         shears = self._shears
         with when(self._axes.value == 0):
             shears.axis, shears.slopes, shears.intercepts = Shear.of(self._search.rays)
-            for axis in range(3):
-                is_used = (self._tally.live.value & (shears.axis == axis)).any()
-                self._axes.value |= is_used.as_int() & (1 << axis)
+            for number in range(3):
+                is_used = (self._tally.live.value & (shears.axis == number)).any()
+                self._axes.value |= is_used.as_int() & (1 << number)
         for axis in each_lane(self._axes.value):
             yield Shear(axis, shears.slopes, shears.intercepts), shears.axis == axis

@@ -1,6 +1,7 @@
 """Sorting the children that a ray enters, with a table in place of branches."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,18 @@ _ENTRY_SIZE = 16
 _PAIRS = ((0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3))
 
 
+class Arrangement(NamedTuple):
+    shuffle: Int
+    entered: Int
+    # In bytes from the first child.
+    nearest: Int
+
+
 @cache
 def order_table() -> np.ndarray:
     """Byte shuffles that put the entered children first, from farthest to nearest.
 
+    The last lane always holds the nearest.
     Bits 0 to 3 of the index say which are entered, and the rest whether the first of each pair is nearer.
     """
     bits = np.arange(1024)[:, None] >> np.arange(10) & 1
@@ -24,11 +33,12 @@ def order_table() -> np.ndarray:
         wins[:, first] += both * is_nearer
         wins[:, second] += both * (1 - is_nearer)
     order = np.argsort(np.where(bits[:, :4], wins, 4), axis=1, kind="stable")
+    order[:, 3] = order[np.arange(1024), bits[:, :4].sum(axis=1) - 1]
     return (4 * order[..., None] + np.arange(4)).astype(np.uint8)
 
 
-def arrange(table: Pointer, entered: Bool, near: Float | None) -> tuple[Int, Int]:
-    """The shuffle, and how many children are entered. Without `near` they stay in their order."""
+def arrange(table: Pointer, entered: Bool, near: Float | None) -> Arrangement:
+    """Without `near`, the children stay in their order."""
 
     def weigh(flags: Bool, *weights: int) -> Int:
         return flags.as_int() & Int.from_lanes(weights)
@@ -39,4 +49,5 @@ def arrange(table: Pointer, entered: Bool, near: Float | None) -> tuple[Int, Int
         code |= weigh(near < near.shuffle([1, 2, 3, 0]), *(_ENTRY_SIZE << bit for bit in range(4, 8)))
         code |= weigh(near < near.shuffle([2, 3, 0, 1]), _ENTRY_SIZE << 8, _ENTRY_SIZE << 9, 0, 0)
     packed = total(code)
-    return table.offset(packed & 0xFFFF).load(Int4), packed.unsigned_shift(16)
+    entry = table.offset(packed & 0xFFFF)
+    return Arrangement(entry.load(Int4), packed.unsigned_shift(16), entry.offset(12).load_byte())

@@ -52,7 +52,7 @@ def occluded(
 def touching(scenery: Scenery, rays: Rays, mask: Bool16, ignored: Ignored, *, features: Features) -> None:
     """Like `closest`, but each lane passes through the objects that it ignores. It suits short rays."""
     search = Search(scenery, rays, Goal.NEAREST_OF_OTHERS, features)
-    tally = _begin(search, mask, ignored)
+    _begin(search, mask, ignored)
     if search.leaf_kinds:
         lanes = (mask & is_sound(rays)).bits()
         walkers.walk(scenery, rays, scenery.root, lanes, ignored, goal=search.goal, features=features)

@@ -24,10 +24,13 @@ from vsl.lanes import (
     select,
 )
 
+# A shadow ray that is shorter than its beam is farther along it than its own distance says, by up to this.
+_SLACK = 1.25
+
 
 class Verdict(NamedTuple):
     clear: Bool
-    # Every ray that meets the triangle's plane before `horizon` is inside it, and no other is.
+    # Every ray that meets the triangle's plane before `horizon` meets it inside, and none does so later.
     covering: Bool
     horizon: Float
 
@@ -51,7 +54,7 @@ class Screen(Record):
         x, y, z = (abs(heading).lane(axis) for axis in range(3))
         self.axis = axis = select(z > maximum(x, y), 2, (y > x).as_int() & 1)
         radii = start.extent * 0.5 + abs(place) * (2 * PADDING)
-        growth = maximum(rates.extent * 0.5, 0.0) + abs(heading) * (2 * PADDING)
+        growth = maximum(rates.extent * (0.5 * _SLACK), 0.0) + abs(heading) * (2 * PADDING)
         table: Array[Float4] = Array.on_stack(Float4, 4)
         for row, axes in enumerate((heading, place, radii, growth)):
             table[row] = axes

@@ -39,7 +39,19 @@ def move_points(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """All the points under each matrix."""
     if len(matrices) == 1 and (matrices == np.eye(4)).all():
         return points[None]
-    return points @ matrices[:, :3, :3].mT + matrices[:, None, :3, 3]
+    # Not a matrix product, whose rounding may differ from row to row and so part vertices that coincide.
+    moved = np.empty((len(matrices), len(points), 3))
+    x, y, z = np.array(points.T, float)
+    for axis in range(3):
+        row = matrices[:, axis, :, None]
+        moved[..., axis] = row[:, 0] * x + row[:, 1] * y + row[:, 2] * z + row[:, 3]
+    return moved
+
+
+def move_normals(normals: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    turning = np.linalg.inv(matrices).mT
+    turning[:, 3] = 0, 0, 0, 1
+    return unit(move_points(normals, turning))
 
 
 def move_solids(solids: np.ndarray, matrices: np.ndarray) -> np.ndarray:

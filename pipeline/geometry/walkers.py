@@ -115,8 +115,8 @@ class _Crowd:
         walker.limit = ray.distance
         walker.links[0], walker.links[1], walker.top, walker.link = NOTHING, root, Int(1), root
 
-    def _move(self, lane: Int, walker: _Walker, top: Int) -> None:
-        walker.top, walker.link = top, (link := walker.links[top])
+    def _move(self, lane: Int, walker: _Walker, top: Int, link: Int) -> None:
+        walker.top, walker.link = top, link
         self.at_node.value |= select(link & KIND_MASK == 0, 1 << lane, 0)
         self.walking.value ^= link.unsigned_shift(31) << lane
 
@@ -126,11 +126,14 @@ class _Crowd:
         rows = tuple(walker.rows[index] for index in range(6))
         slabs = Slabs(rows[:3], rows[3:], scale, walker.near_shift, scale, walker.far_shift)
         entered, near = slabs.enter(node, walker.limit)
-        order, pushed = arrange(self._orders, entered, None if self._is_shadow else near)
+        below = walker.links[top - 1]
+        order, pushed, nearest = arrange(self._orders, entered, None if self._is_shadow else near)
         walker.links.address(top).store(Int4, shuffle_bytes(node.children, order))
         if not self._is_shadow:
             walker.entries.address(top).store(Int4, shuffle_bytes(near.as_int(), order))
-        self._move(lane, walker, top + pushed - 1)
+        # Read back from the stack, the next link would come much later.
+        link = select(pushed != 0, node.address_of("children").offset(nearest).load(Int), below)
+        self._move(lane, walker, top + pushed - 1, link)
 
     def pass_leaf(self, lane: Int) -> None:
         walker = self._walkers[lane]
@@ -156,13 +159,13 @@ class _Crowd:
                     self._cross(lane, met.any(), (met.as_int() & leaf.opaque != 0).any(), top)
                 else:
                     self._keep_nearest(lane, leaf, hit, top)
-            self._move(lane, walker, top.value)
+            self._move(lane, walker, top.value, walker.links[top.value])
 
     def _intersect(self, lane: Int, leaf: Leaf, kind: Kind, require: Require) -> Hit:
         ray, walker = self._search.rays.lane(lane), self._walkers[lane]
         if kind is Kind.TRIANGLE:
             shear = Shear(walker.axis, walker.slopes, walker.intercepts)
-            return Triangle(leaf.values).intersect(ray, shear, require)
+            return Triangle(leaf.values).intersect(ray, shear, lambda _: None)
         return SOLIDS[kind](leaf.values).intersect(ray, require)
 
     def _cross(self, lane: Int, met: Bool, blocked: Bool, top: Variable[Int]) -> None:
@@ -204,7 +207,7 @@ class _Crowd:
             top, walker.limit = Variable(walker.top - 1), rays.lane(lane).distance
             if self._is_shadow:
                 self._cross(lane, met.value >> lane & 1 != 0, blocked.value >> lane & 1 != 0, top)
-            self._move(lane, walker, top.value)
+            self._move(lane, walker, top.value, walker.links[top.value])
         self.at_instance.value = 0
 
 

@@ -78,7 +78,8 @@ def wrap(search: Search, mask: Bool, attempt: Scope, in_main_tree: bool) -> Beam
     # The sides move by `travel` while the rays go this far.
     unit = Float(1)
     if search.goal is Goal.BLOCKER:
-        # Rays to one light close in on it, so the beam runs from the box of their starts to that of their ends.
+        # Rays to one light close in on it, so the beam runs from the box of their starts to that of
+        # their ends.
         end = Range.over(rays.origin + rays.direction * minimum(rays.distance, cut.value), mask).padded()
         attempt.leave(~(total(start.extent + end.extent) < _WIDEST * length))
         travel, unit = Range(end.low - start.low, end.high - start.high), length

@@ -26,12 +26,17 @@ class Polygon(Shape, kw_only=True):
 
     @classmethod
     def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:
+        groups: dict[int, list[int]] = {}
         for owner, shape in enumerate(shapes):
-            points = np.array(shape.points, float)
-            faces, _ = triangulate(points, np.array([len(points)]))
-            flat = _in_plane(points[None])[0]
-            uvs = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), np.finfo(float).tiny)
-            yield single(Triangles(points, faces, uvs=uvs), owner)
+            groups.setdefault(len(shape.points), []).append(owner)
+        for owners in groups.values():
+            rings = np.array([shapes[owner].points for owner in owners], float)
+            uvs = _in_plane(rings)
+            uvs = (uvs - uvs.min(axis=1, keepdims=True)) / np.ptp(uvs, axis=1, keepdims=True)
+            corners, ring_numbers = _cut(rings)
+            faces = np.split(corners, np.searchsorted(ring_numbers, range(1, len(rings))))
+            for number, owner in enumerate(owners):
+                yield single(Triangles(rings[number], faces[number], uvs=uvs[number]), owner)
 
 
 def triangulate(points: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,7 +46,7 @@ def triangulate(points: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.
     for count in sorted(set(counts[counts >= 3].tolist())):
         polygons = np.flatnonzero(counts == count)
         rings = points[starts[polygons, None] + np.arange(count)]
-        corners, ring_numbers = (_fans if count <= 4 else _ears)(rings)
+        corners, ring_numbers = _cut(rings)
         sources.append(polygons[ring_numbers])
         faces.append(corners + starts[sources[-1], None])
     return np.concatenate(faces), np.concatenate(sources)
@@ -57,6 +62,11 @@ def _in_plane(rings: np.ndarray) -> np.ndarray:
     normals = _normals(rings)
     u = across(normals)
     return (rings - rings[:, :1]) @ np.stack([u, np.cross(normals, u)], axis=-1)
+
+
+def _cut(rings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Triangles as numbers of points within a ring, and the ring that each is from."""
+    return _fans(rings) if rings.shape[1] <= 4 else _ears(rings)
 
 
 def _fans(rings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

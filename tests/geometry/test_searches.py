@@ -133,3 +133,23 @@ def test_searches_compile_for_another_processor(cpu):
     features = build([Sphere(), Box()]).features
     with compiling_for(Target("x86_64-unknown-linux-gnu", cpu)):
         assert all(query.code(features=features).object_file[18] == 62 for query in (closest, occluded))
+
+
+@pytest.mark.parametrize("spread", [0.001, 0.01, 0.02])
+def test_beams_lose_nothing_among_large_and_small_triangles(spread):
+    rng = np.random.default_rng(5)
+    sizes = 10 ** rng.uniform(-2, 0, (400, 1, 1))
+    corners = 3 * rng.normal(size=(400, 1, 3)) + sizes * rng.normal(size=(400, 3, 3))
+    floor = Rectangle(corner=(-9, 0, 9), u=(18, 0, 0), v=(0, 0, -18))
+    geometry = build([floor, Mesh(vertices=corners.reshape(-1, 3), faces=np.arange(1200).reshape(-1, 3))])
+    origins, directions = bundles(rng, 3000, 1, spread)
+    # Half of the packets skim the floor.
+    origins[:24000, 1] *= 0.01
+    directions[:24000] = unit(directions[:24000] * (1, 0, 1) + rng.normal(size=(24000, 3)) * spread / 2)
+    farthest = rng.uniform(1, 20, 3000).repeat(16) * (1 + rng.normal(size=48000) * spread)
+    order = rng.permutation(48000)
+    for query, field in (("closest", "primitive"), ("occluded", "blocked")):
+        together = cast(geometry, origins, directions, query, farthest)
+        apart = cast(geometry, origins[order], directions[order], query, farthest[order])
+        assert (getattr(together, field)[order] == getattr(apart, field)).all()
+    assert 0.1 < (together.blocked != 0).mean() < 0.9

@@ -25,6 +25,7 @@ from vsl.lanes import (
     is_finite,
     length,
     loop,
+    masked,
     maximum,
     minimum,
     select,
@@ -36,10 +37,13 @@ FIELD_FUNCTION = Signature((Pointer, Float16, Float16, Float16, Bool16), Float16
 # Lengths here are shares of the box's largest half-width.
 # The box is widened, so that a surface which touches it is met from outside.
 _MARGIN = 2e-3
-# The shortest step doubles this often. That bounds a march to about 800 steps, whatever the function gives.
-_SHORTEST_STEP = 2e-4
+# The shortest step doubles this often. That bounds a march to under 1,500 steps, whatever the function gives.
+_SHORTEST_STEP = 4e-4
 _STEPS_TO_DOUBLE = 96
-_REFINEMENTS = 3
+_REFINEMENTS = 2
+# Of the stretch that a flat surface would allow, this share is tried, for slopes up to the next number.
+_BOLDNESS = 0.7
+_STEEPEST = 0.6
 _GRADIENT_STEP = 4e-4
 _LARGEST_CORRECTION = 0.02
 # Stands for the rounding inside the function, in units of a coordinate's own.
@@ -52,6 +56,22 @@ class Function(NamedTuple):
 
     def __call__(self, point: Vec) -> Float:
         return FIELD_FUNCTION.call(self.address, self.context, *point, active())
+
+
+class _Sample:
+    """A place along each ray. Its clearance is positive on the side where the ray began."""
+
+    def __init__(self) -> None:
+        self.distance, self.clearance = Variable(Float(0), WIDTH), Variable(Float(0), WIDTH)
+
+    def keep(self, distance: Float, clearance: Float, chosen: Bool) -> None:
+        with masked(chosen.widen(WIDTH)):
+            self.distance.value, self.clearance.value = distance, clearance
+
+
+def _crossing(before: _Sample, after: _Sample) -> Float:
+    share = clamp(before.clearance.value / (before.clearance.value - after.clearance.value), 0.0, 1.0)
+    return before.distance.value + (after.distance.value - before.distance.value) * share
 
 
 class Field(Solid):
@@ -76,42 +96,43 @@ class Field(Solid):
         return maximum(*(middle - half), 0.0), minimum(*(middle + half))
 
     def march(self, function: Function, ray: Ray, farthest: Float) -> Hit:
-        """Steps until the sign changes, from inside as from outside, and then closes in on the crossing."""
+        """Steps until the sign changes, from inside as from outside, and then closes in on the crossing.
+
+        A step is stretched as if the surface were flat. It is taken back unless the empty spheres about its
+        two ends overlap.
+        """
         entry, departure = self._span(ray)
         start, room = ray.origin + entry * ray.direction, minimum(departure, farthest) - entry
-        found = Variable(Bool(False), WIDTH)
-        before, after, before_value, after_value = (Variable(Float(0), WIDTH) for _ in range(4))
+        found, here, there = Variable(Bool(False), WIDTH), _Sample(), _Sample()
         with when(room > 0):
-            after_value.value = function(start)
-            is_inside = after_value.value < 0
-            shortest = Variable(_SHORTEST_STEP * self.scale)
+            first = function(start)
+            sign = select(first < 0, -1.0, 1.0)
+
+            def clearance(distance: Float) -> Float:
+                return (function(start + distance * ray.direction) * sign).rounded()
+
+            here.clearance.value = abs(first)
+            shortest, stretch = Variable(_SHORTEST_STEP * self.scale), Variable(Float(1), WIDTH)
             with loop(WIDTH) as steps:
-                before.value, before_value.value = after.value, after_value.value
-                step = maximum(abs(before_value.value), shortest.value)
-                after.value = minimum(before.value + step, departure - entry)
-                after_value.value = function(start + after.value * ray.direction)
-                found.value = select(is_inside, after_value.value >= 0, after_value.value < 0)
-                steps.leave(found.value | ~(after.value < room))
+                old = here.clearance.value
+                step = maximum(old * stretch.value, shortest.value)
+                distance = minimum(here.distance.value + step, departure - entry)
+                new = clearance(distance)
+                is_safe = (step <= maximum(old, shortest.value)) | (old + new >= step)
+                there.keep(distance, new, Bool(True))
+                found.value = is_safe & (new < 0)
+                steps.leave(is_safe & ((new < 0) | ~(distance < room)))
+                here.keep(distance, new, is_safe)
+                slope = clamp((new - old) / step, -1.0, _STEEPEST)
+                stretch.value = select(is_safe, 1 + _BOLDNESS * (1 + slope) / (1 - slope), 1.0)
                 shortest.value *= 2 ** (1 / _STEPS_TO_DOUBLE)
-
-            def crossing() -> Float:
-                share = clamp(before_value.value / (before_value.value - after_value.value), 0.0, 1.0)
-                return before.value + (after.value - before.value) * share
-
             with when(found.value):
                 for _ in count(0, _REFINEMENTS):
-                    middle = crossing()
-                    value = function(start + middle * ray.direction)
-                    is_past = (value < 0) ^ is_inside
-                    for place, new, chosen in (
-                        (after, middle, is_past),
-                        (after_value, value, is_past),
-                        (before, middle, ~is_past),
-                        (before_value, value, ~is_past),
-                    ):
-                        place.value = select(chosen, new, place.value)
-                after.value = crossing()
-        distance = entry + after.value
+                    middle = _crossing(here, there)
+                    new = clearance(middle)
+                    here.keep(middle, new, ~(new < 0))
+                    there.keep(middle, new, new < 0)
+        distance = entry + _crossing(here, there)
         return Hit(found.value & (distance > 0), distance)
 
     def footing_on(self, function: Function, point: Vec) -> Footing:
