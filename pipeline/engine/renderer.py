@@ -15,7 +15,7 @@ from pipeline.engine.needs import BAKED_LOOKUPS, details_of, has_caustics, has_m
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recording import Recording
 from pipeline.engine.shading import Shading
-from pipeline.engine.workers import MOST_THREADS, Worker, available_threads, run_together
+from pipeline.engine.workers import Worker, run_together, stack_for, usable_threads
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry import Geometry, build
 from pipeline.scene.schema import Scene
@@ -60,14 +60,15 @@ class Renderer:
         geometry: Geometry | None = None,
     ) -> None:
         self.scene, self.recording = scene, recording or Recording()
-        self.threads = min(threads or available_threads(), MOST_THREADS)
         started = perf_counter()
-        self.geometry = geometry or build(scene.objects, self.threads)
+        self.geometry = geometry or build(scene.objects, usable_threads(threads))
         built = perf_counter()
         self.shading = Shading(scene, self.geometry.bindings, self.geometry.binding_objects)
         self.outputs = Outputs(self.recording, self.shading.declarations)
         events = self.recording.listener is not None
         self.program = self.shading.program(self.outputs.shader_channels, self.geometry.fields, events)
+        self._stack = stack_for(self.program, scene.render.depth)
+        self.threads = usable_threads(threads, self._stack)
         self.outputs.feed_passes(self.program.read_in(Stage.IMAGE_PROCESSING))
         self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events, has_caustics(scene))
         self._needs_bake = self.mode.caustics or bool(self.program.builtins & BAKED_LOOKUPS)
@@ -125,7 +126,7 @@ class Renderer:
         tick: Callable[[], None] = lambda: None,
     ) -> None:
         """Runs native work on a thread for each worker, and raises any fault that a shader met."""
-        run_together([partial(job, worker) for worker in workers], self.cancel, tick)
+        run_together([partial(job, worker) for worker in workers], self.cancel, tick, self._stack)
         for worker in workers:
             if worker.fields["fault"]["reason"]:
                 raise explain(worker.fields, self.shading, self.program)

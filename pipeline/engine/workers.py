@@ -1,6 +1,7 @@
 """Threads, and the memory that each one traces in."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 
@@ -11,19 +12,42 @@ from pipeline.engine.world import WorldRecord
 from pipeline.geometry.packets import Hint, Rays
 from pipeline.scheduler.faults import MOST_MEDIA
 from pipeline.scheduler.state import BUILT_IN_ROWS, ROW, Counter, Frame, Medium, Thread
+from pipeline.shading.program import Program
 from vsl.lanes import address, aligned_zeros
 
 MOST_THREADS = 1024
 # Beyond the deepest ray: its shadow ray, a look at the sky from a shader there, and a probe from the sky's.
 _SPARE_FRAMES = 4
-# Address space only. The deepest recursion through the largest shader needs under half of it.
-_STACK_BYTES = 256 << 20
+# Stacks are address space, not memory. The base covers Python, a tree's walk and the longest list of media.
+_BASE_STACK = 8 << 20
+_STACK_FOR_EACH_RAY = 32 << 10
+# The C library reserves this much address space for each thread that allocates.
+_ARENA = 64 << 20
 _PROGRESS_SECONDS = 0.1
 _starting = threading.Lock()
 
 
 def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def usable_threads(wanted: int | None, stack: int = _BASE_STACK) -> int:
+    """Under a limit on address space, as `ulimit -v` sets, threads may take up a quarter of it."""
+    threads = min(wanted or available_threads(), MOST_THREADS)
+    if sys.platform == "linux":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            threads = min(threads, limit // 4 // (stack + _ARENA))
+    return max(threads, 1)
+
+
+def stack_for(program: Program, depth: int) -> int:
+    """Enough for the deepest recursion. A kernel stays on the stack only while it is in `trace`."""
+    kernel = max((kernel.code.stack for kernel in program.kernels.values()), default=0)
+    nested = _SPARE_FRAMES + (depth if "trace" in program.builtins else 0)
+    size = _BASE_STACK + (depth + _SPARE_FRAMES) * _STACK_FOR_EACH_RAY + nested * kernel
+    return size + -size % (1 << 16)
 
 
 class Worker:
@@ -54,9 +78,9 @@ class Worker:
 
 
 def run_together(
-    jobs: Sequence[Callable[[], None]], stop: Callable[[], None], tick: Callable[[], None]
+    jobs: Sequence[Callable[[], None]], stop: Callable[[], None], tick: Callable[[], None], stack: int
 ) -> None:
-    """Runs each job on a thread with a deep stack. This thread stays free to hear Ctrl-C, and to `tick`."""
+    """Runs each job on a thread of its own. This thread stays free to hear Ctrl-C, and to `tick`."""
     failures: list[BaseException] = []
     finished = [threading.Event() for _ in jobs]
 
@@ -71,7 +95,7 @@ def run_together(
     started: list[threading.Event] = []
     try:
         with _starting:
-            usual = threading.stack_size(_STACK_BYTES)
+            usual = threading.stack_size(stack)
             try:
                 for job, done in zip(jobs, finished, strict=True):
                     threading.Thread(target=guarded, args=(job, done), daemon=True).start()

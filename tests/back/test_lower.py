@@ -115,3 +115,11 @@ def test_the_deepest_trees_that_the_checker_allows():
     assert final_n(branches, [3, 279, 280]) == [-3, -279, 280]
     chain = [f"int f{k + 1}(int n) {{ return f{k}(n) }}" for k in range(190)]
     assert final_n("Surface:N = f190(7)", [0], "\n".join(["int f0(int n) { return n }", *chain])) == [7]
+
+
+def test_a_counter_that_is_returned_is_each_lane_s_own():
+    shader = only_shader(
+        "float turns(float n) { int i = 0; for (; i < n; i += 1) { }; return i }\n"
+        "material M { surface properties { Surface:Eta = turns(Surface:Roughness) } }"
+    )
+    assert StandaloneShader(shader)(3, {"Surface:Roughness": [1, 2, 5]})["Surface:Eta"].tolist() == [1, 2, 5]

@@ -1,6 +1,7 @@
 """Cuts a long block into pieces that become functions: LLVM's time grows faster than a function's size."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,6 +9,8 @@ from vsl import tree
 from vsl.analysis.walk import walk
 from vsl.back.host import Host, Value
 from vsl.back.survey import Survey
+from vsl.builtins import BUILTINS
+from vsl.channels import Channel
 from vsl.lanes import (
     WIDTH,
     Array,
@@ -16,6 +19,7 @@ from vsl.lanes import (
     Int16,
     Pointer,
     Signature,
+    Variable,
     Vec,
     Wide,
     active,
@@ -52,12 +56,12 @@ def _mentioned(block: tree.Block) -> list[tree.Local]:
     return list(dict.fromkeys(place for place in places if isinstance(place, tree.Local)))
 
 
-def cut(block: tree.Block, survey: Survey) -> Iterator[tuple[int, tree.Statement | Piece]]:
+def cut(block: tree.Block, after: tree.Block, survey: Survey) -> Iterator[tuple[int, tree.Statement | Piece]]:
     """The block's parts, each with the position of its last statement."""
     if survey.facts(*block).size <= _LARGEST_WHOLE:
         yield from enumerate(block)
         return
-    last, start, size = last_uses(block), 0, 0
+    last, start, size = last_uses(block + after), 0, 0
 
     def piece(end: int) -> Iterator[tuple[int, tree.Statement | Piece]]:
         run = block[start:end]
@@ -81,6 +85,45 @@ def cut(block: tree.Block, survey: Survey) -> Iterator[tuple[int, tree.Statement
         else:
             size += facts.size
     yield from piece(len(block))
+
+
+class _Holder:
+    """A host whose `held` channels are variables."""
+
+    def __init__(self, host: Host, held: dict[Channel, Variable[Any]]) -> None:
+        self._host, self._held = host, held
+
+    def read(self, channel: Channel) -> Value:
+        return self._held[channel].value if channel in self._held else self._host.read(channel)
+
+    def write(self, channel: Channel, value: Value) -> None:
+        if channel in self._held:
+            self._held[channel].value = value
+        else:
+            self._host.write(channel, value)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._host, name)
+
+
+@contextmanager
+def holding_channels(host: Host, piece: Piece) -> Iterator[Any]:
+    """Stores the surface's channels once, at the end, if the piece calls nothing that could read them."""
+    nodes = list(walk(piece.block))
+    calls_out = any(
+        isinstance(node, tree.Call)
+        or (isinstance(node, tree.BuiltinCall) and BUILTINS[node.name].implementation is None)
+        for node in nodes
+    )
+    written = dict.fromkeys(node.place for node in nodes if isinstance(node, tree.Assign) and not calls_out)
+    held = {
+        place: Variable(host.read(place), WIDTH)
+        for place in written
+        if isinstance(place, Channel) and place.sample == "Surface"
+    }
+    yield _Holder(host, held)
+    for channel, variable in held.items():
+        host.write(channel, variable.value)
 
 
 def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> Locals:

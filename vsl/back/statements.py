@@ -14,7 +14,7 @@ from vsl.analysis.walk import walk
 from vsl.back import operations
 from vsl.back.expressions import Expressions
 from vsl.back.host import Host, Value
-from vsl.back.pieces import Locals, Piece, call_apart, cut, last_uses
+from vsl.back.pieces import Locals, Piece, call_apart, cut, holding_channels, last_uses
 from vsl.back.slopes import without_slopes
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
@@ -39,12 +39,12 @@ class Body:
         last = block[-1] if block and isinstance(block[-1], tree.Return) else None
         before = block[:-1] if last else block
         if not self._survey.facts(*before).exits:
-            self._block(before)
+            self._block(before, block[len(before) :])
             return self._returned(last) if last else None
         if result is not Type.VOID:
             self._result = Variable(operations.constant(result), WIDTH)
         with self._left_by(tree.Return, region()):
-            if self._block(before) and last:
+            if self._block(before, block[len(before) :]) and last:
                 self._returned(last)
         return self._result.value if self._result else None
 
@@ -66,9 +66,9 @@ class Body:
             yield scope
         self._exits = outer
 
-    def _block(self, block: tree.Block) -> bool:
-        """False if no lane can reach its end."""
-        return self._statements(cut(block, self._survey), _ends_of_counters(block))
+    def _block(self, block: tree.Block, after: tree.Block = ()) -> bool:
+        """False if no lane can reach its end. What comes `after` may read its locals too."""
+        return self._statements(cut(block, after, self._survey), _ends_of_counters(block + after))
 
     def _statements(
         self, parts: Iterable[tuple[int, tree.Statement | Piece]], ends: dict[tree.Local, int]
@@ -107,9 +107,11 @@ class Body:
         changed = [local for local in self._survey.facts(*piece.block).assigned if local in given]
 
         def emit(host: Host, locals: Locals) -> Locals:
-            inner, ends = Body(host, self._survey, self._call), _ends_of_counters(piece.block)
-            inner._locals.update(locals)
-            inner._statements(enumerate(piece.block), ends | dict.fromkeys(piece.used_later, -1))
+            ends = _ends_of_counters(piece.block) | dict.fromkeys(piece.used_later, -1)
+            with holding_channels(host, piece) as holder:
+                inner = Body(holder, self._survey, self._call)
+                inner._locals.update(locals)
+                inner._statements(enumerate(piece.block), ends)
             return {local: inner._expressions.read(local) for local in changed + piece.used_later}
 
         for local, value in call_apart(self._host, given, emit).items():
