@@ -1,6 +1,7 @@
 """The values of a scene that the page can change, and the widget that suits each."""
 
 import math
+import os
 import re
 import struct
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from pipeline.engine.shading import Shading
+from pipeline.engine.renderer import Renderer
 from pipeline.scene import Scene
 from pipeline.scene.values import KeyPath
 from pipeline.shading.declarations import MaterialInfo, ParameterInfo
 from pipeline.shading.parameters import is_wire, pack
+from pipeline.studio.messages import printable
+from pipeline.studio.models import MODEL, layers_of, model_materials
 from vsl.types import Type
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
@@ -40,12 +43,12 @@ class Group(Struct, kw_only=True):
     controls: list[Control]
 
 
-def groups_of(scene: Scene, shading: Shading) -> list[Group]:
-    materials = shading.declarations.materials
+def groups_of(renderer: Renderer) -> list[Group]:
+    scene, materials = renderer.scene, renderer.shading.declarations.materials
     return [
         _render_group(scene),
         _camera_group(scene),
-        *(_material_group(path, entry, materials) for path, entry in _entries_in_use(scene, shading)),
+        *(_material_group(path, entry, materials) for path, entry in _entries_in_use(renderer)),
     ]
 
 
@@ -80,12 +83,17 @@ def _camera_group(scene: Scene) -> Group:
     return Group(name="Camera", controls=controls)
 
 
-def _entries_in_use(scene: Scene, shading: Shading) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+def _entries_in_use(renderer: Renderer) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
     """A material that is named directly gets the entry that it would have under its own name."""
-    used = {
+    scene, shading, surfaces = renderer.scene, renderer.shading, renderer.geometry.bindings
+    used: dict[Any, None] = {
+        layer: None for each in surfaces for layer in layers_of(each) if isinstance(layer, str)
+    }
+    used |= {
         path[1] if path[0] == "materials" else layer.material: None
-        for binding in shading.bindings
+        for binding in shading.bindings[shading.surface_count :]
         for layer, path in zip(binding.recipe.layers, binding.layer_paths, strict=True)
+        if path[0] != "post"
     }
     for name, entry in scene.materials.items():
         if name in used:
@@ -93,6 +101,8 @@ def _entries_in_use(scene: Scene, shading: Shading) -> Iterator[tuple[KeyPath, d
     for direct in used:
         if direct not in scene.materials:
             yield ("materials", direct), {"use": direct}
+    for index, entry in enumerate(model_materials(surfaces)):
+        yield (MODEL, index), entry
     for index, entry in enumerate(scene.post):
         yield ("post", index), entry
 
@@ -100,7 +110,7 @@ def _entries_in_use(scene: Scene, shading: Shading) -> Iterator[tuple[KeyPath, d
 def _material_group(path: KeyPath, entry: dict[str, Any], materials: dict[str, MaterialInfo]) -> Group:
     material = materials[entry["use"]]
     return Group(
-        name=f"post {path[1]}" if path[0] == "post" else str(path[1]),
+        name=path[1] if isinstance(path[1], str) else f"{path[0]} {path[1] + 1}",
         material=entry["use"],
         doc=material.doc.partition("\n\n")[0],
         controls=[
@@ -112,7 +122,7 @@ def _material_group(path: KeyPath, entry: dict[str, Any], materials: dict[str, M
 def _control(path: KeyPath, parameter: ParameterInfo, given: Any) -> Control:
     type, doc = parameter.type, parameter.doc
     if type is Type.TEXTURE:
-        return Control(path=path, kind="texture", value="" if given is None else str(given), doc=doc)
+        return Control(path=path, kind="texture", value=_image_name(given), doc=doc)
     if is_wire(parameter, given):
         return Control(path=path, kind="wire", value=given, doc=doc)
     if type is Type.BOOL:
@@ -139,6 +149,11 @@ def _control(path: KeyPath, parameter: ParameterInfo, given: Any) -> Control:
         high=high,
         is_logarithmic=high > 100 * low > 0,
     )
+
+
+def _image_name(given: Any) -> str:
+    source: Any = given.get("file") if isinstance(given, dict) else given
+    return "" if source is None else printable(os.path.basename(getattr(source, "name", source)))
 
 
 def _range(name: str, doc: str, default: float, value: float, least: float) -> tuple[float, float]:

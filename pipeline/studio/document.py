@@ -15,6 +15,7 @@ from pipeline.shading.parameters import find_channel
 from pipeline.studio import saving
 from pipeline.studio.controls import Group, groups_of
 from pipeline.studio.edits import Edits
+from pipeline.studio.models import MODEL, with_values
 from pipeline.studio.refinement import shrunk
 from vsl.channels import Channel
 from vsl.diagnostics import error
@@ -45,7 +46,7 @@ class Document:
         stored = None if saving.why_not_saveable(self.path) else saving.contents(self.path)
         scene, geometry = self.live.refresh()
         self._unused = renderer = Renderer(scene, threads=self._threads, geometry=geometry)
-        declarations, groups = renderer.shading.declarations, groups_of(scene, renderer.shading)
+        declarations, groups = renderer.shading.declarations, groups_of(renderer)
         if self.loaded is None:
             # The kernels may have come from the disk. Parsing now saves the first edit from doing it.
             declarations.library()
@@ -60,6 +61,9 @@ class Document:
     def scene(self) -> Scene:
         return self.edits.applied_to(self.require().scene)
 
+    def geometry(self) -> Geometry:
+        return with_values(self.require().geometry, self.edits.values)
+
     def channel_named(self, name: str) -> str:
         try:
             return find_channel(name, self.require().channels).name
@@ -68,14 +72,16 @@ class Document:
 
     def renderer(self, scene: Scene, channel: str | None) -> Renderer:
         ready, self._unused = self._unused, None
-        if ready and ready.scene is scene and channel is None:
+        if ready and ready.scene is scene and channel is None and not self.edits.values:
             return ready
         recording = Recording(() if channel is None else (channel,))
-        return Renderer(scene, recording, self._threads, self.require().geometry)
+        return Renderer(scene, recording, self._threads, self.geometry())
 
     def save(self) -> None:
         loaded = self.require()
         saving.save(self.path, loaded.stored, self.edits.for_saving(loaded.scene))
+        if any(path[0] == MODEL for path in self.edits.values):
+            raise error("changes to a mesh file's own materials cannot be saved; any others have been")
 
 
 def _fitted(scene: Scene) -> Scene:

@@ -10,6 +10,7 @@ from pipeline.scene import Scene
 from pipeline.scene.values import KeyPath, shown
 from pipeline.shading.parameters import pack
 from pipeline.studio.controls import Control, Group
+from pipeline.studio.models import MODEL
 from vsl.diagnostics import error
 from vsl.types import Type
 
@@ -53,7 +54,8 @@ class Edits:
     def for_saving(self, scene: Scene) -> dict[KeyPath, Any]:
         """With the `use` of each entry that the scene does not have yet."""
         new = [path[1] for path in self.values if path[0] == "materials" and path[1] not in scene.materials]
-        return {("materials", name, "use"): name for name in new} | self.values
+        uses: dict[KeyPath, Any] = {("materials", name, "use"): name for name in new}
+        return uses | {path: value for path, value in self.values.items() if path[0] != MODEL}
 
 
 def _check(control: Control, value: Any) -> None:
@@ -71,6 +73,8 @@ def _applied(scene: Scene, values: dict[KeyPath, Any]) -> Scene:
     changed.materials, changed.post = dict(scene.materials), list(scene.post)
     settings: dict[Any, dict[Any, Any]] = {}
     for (table, *names, key), value in values.items():
+        if table == MODEL:
+            continue
         if names:
             entries = getattr(changed, str(table))
             entry = entries[names[0]] if table == "post" else entries.get(names[0], {})

@@ -15,25 +15,29 @@ from vsl.diagnostics import Diagnostic, Span
 
 
 class Command(msgspec.Struct, tag=str.lower, kw_only=True, forbid_unknown_fields=True):
-    """Frames and values name the `id` of the last command that they take into account."""
+    """A reply names its `id`. Frames and values name that of the last change that they take into account."""
 
     id: str = ""
 
 
-class Edit(Command):
+class Change(Command):
+    """A command after which the picture starts again."""
+
+
+class Edit(Change):
     """A value of None goes back to what the file says. More edits are expected while `dragging`."""
 
     values: list[tuple[KeyPath, Any]]
     dragging: bool = False
 
 
-class View(Command):
+class View(Change):
     """No channel stands for the finished picture."""
 
     channel: str | None
 
 
-class Open(Command):
+class Open(Change):
     preset: str
 
 

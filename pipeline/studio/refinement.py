@@ -27,7 +27,7 @@ _COARSEST = 16
 
 
 class Step(NamedTuple):
-    """`samples` is 0 for a picture of lower resolution. A pass `is_whole` once all its bands are in."""
+    """`samples` is 0 for a draft: coarse, or with old baked light. A pass `is_whole` at its last band."""
 
     renderer: Renderer
     exposed: Exposed
@@ -36,10 +36,11 @@ class Step(NamedTuple):
     progress: float
 
 
-class Pace:
-    """How long one sample of one pixel took when last measured. It outlives a picture."""
+class Memory:
+    """What one picture leaves to the next: the seconds for one pixel's sample, and baked light for drafts."""
 
-    seconds = 5e-6
+    pace = 5e-6
+    baked: Renderer | None = None
 
 
 def shrunk(scene: Scene, factor: int) -> Scene:
@@ -50,8 +51,8 @@ def shrunk(scene: Scene, factor: int) -> Scene:
 
 
 class Refinement:
-    def __init__(self, scene: Scene, make_renderer: Callable[[Scene], Renderer], pace: Pace) -> None:
-        self._scene, self._make_renderer, self._pace = scene, make_renderer, pace
+    def __init__(self, scene: Scene, make_renderer: Callable[[Scene], Renderer], memory: Memory) -> None:
+        self._scene, self._make_renderer, self._memory = scene, make_renderer, memory
         self._pixels = math.prod(scene.render.size)
         self._refining: Renderer | None = None
         self.is_stale = False
@@ -65,17 +66,23 @@ class Refinement:
     def steps(self, dragging: bool) -> Iterator[Step]:
         """They end early if the picture is abandoned."""
         budget = _DRAGGING_SECONDS if dragging else _SETTLED_SECONDS
-        factor = min(math.ceil(math.sqrt(self._pace.seconds * self._pixels / budget)), _COARSEST)
-        renderer = self._make_renderer(shrunk(self._scene, factor) if factor > 1 else self._scene)
-        total = self._scene.render.samples
-        exposed = self._expose(renderer, Window(0, 0, *renderer.scene.render.size), 1)
-        if renderer.is_cancelled:
+        factor = min(math.ceil(math.sqrt(self._memory.pace * self._pixels / budget)), _COARSEST)
+        first = self._make_renderer(shrunk(self._scene, factor) if factor > 1 else self._scene)
+        is_draft, full, total = factor > 1 or first.needs_bake, None, self._scene.render.samples
+        if first.needs_bake and not (self._memory.baked and first.borrow_bake(self._memory.baked)):
+            full = self._full_renderer()
+            if full.is_cancelled:
+                return
+            first.borrow_bake(full)
+        exposed = self._expose(first, Window(0, 0, *first.scene.render.size), 1)
+        if first.is_cancelled:
             return
-        done = int(factor <= 1)
-        yield Step(renderer, exposed, done, True, float(done == total))
-        if not done:
-            renderer, exposed = self._make_renderer(self._scene), _enlarged(exposed, *self._scene.render.size)
-        self._refining = renderer
+        done = 0 if is_draft else 1
+        yield Step(first, exposed, done, True, float(done == total))
+        if self.is_stale:
+            return
+        renderer = self._refining = (full or self._full_renderer()) if is_draft else first
+        exposed = _enlarged(exposed, *self._scene.render.size)
         passes = self._passes(done, total)
         for index, samples in enumerate(passes):
             for rows, sofar in self._bands(renderer, exposed, samples):
@@ -83,10 +90,20 @@ class Refinement:
                 progress = (sum(passes[:index]) + samples * share) / sum(passes)
                 yield Step(renderer, sofar, samples, share == 1, progress)
 
+    def _full_renderer(self) -> Renderer:
+        renderer = self._refining = self._make_renderer(self._scene)
+        if self.is_stale:
+            renderer.cancel()
+        elif renderer.needs_bake:
+            renderer.bake()
+            if not renderer.is_cancelled:
+                self._memory.baked = renderer
+        return renderer
+
     def _passes(self, done: int, total: int) -> list[int]:
         """A pass is not worth showing if the next would take only a moment."""
         passes = [total] if total > done else []
-        while passes and passes[0] > 1 and passes[0] * self._pixels * self._pace.seconds > _BAND_SECONDS:
+        while passes and passes[0] > 1 and passes[0] * self._pixels * self._memory.pace > _BAND_SECONDS:
             if (fewer := -(-passes[0] // _GROWTH)) <= done:
                 break
             passes.insert(0, fewer)
@@ -97,7 +114,7 @@ class Refinement:
         width, height = self._scene.render.size
         top, bad_sample = 0, None
         while top < height and not self.is_stale:
-            rows = _BAND_SECONDS / (self._pace.seconds * width * samples)
+            rows = _BAND_SECONDS / (self._memory.pace * width * samples)
             bottom = min(top + _BAND_ROWS * math.ceil(rows / _BAND_ROWS), height)
             band = self._expose(renderer, Window(0, top, width, bottom), samples)
             if renderer.is_cancelled:
@@ -114,7 +131,7 @@ class Refinement:
         started, work = perf_counter(), math.prod(window.shape) * samples
 
         def measure(share: float) -> None:
-            self._pace.seconds = (perf_counter() - started) / max(work * share, 1)
+            self._memory.pace = (perf_counter() - started) / max(work * share, 1)
 
         def tick(share: float) -> None:
             if self.is_stale:

@@ -61,11 +61,11 @@ def rewritten(stored: bytes, values: Mapping[KeyPath, Any]) -> bytes:
 
 
 def _with_value(text: str, path: KeyPath, value: Any) -> str:
+    text = text.removesuffix("\n") + "\n"
     bodies = TomlPlaces(Source("", text)).bodies
     depth = max(depth for depth in range(len(path)) if path[:depth] in bodies)
-    start, end = bodies[path[:depth]]
-    end = text.find("\n", end) + 1 or len(text)
-    body = tomlkit.parse(text[start:end].removesuffix("\n") + "\n" if depth or bodies[()][1] else "")
+    start, end = (place and text.index("\n", place) + 1 for place in bodies[path[:depth]])
+    body = tomlkit.parse(text[start:end])
     table: Any = body
     *names, key = path[depth:]
     for name in names:
@@ -81,7 +81,7 @@ def _with_value(text: str, path: KeyPath, value: Any) -> str:
 def _with_table(text: str, path: KeyPath, value: Any) -> str:
     for key in reversed(path):
         value = {key: value}
-    return text.removesuffix("\n") + "\n\n" + tomlkit.dumps(value)
+    return f"{text}\n{tomlkit.dumps(value)}"
 
 
 def _assign(table: Any, key: str | int, value: Any) -> None:
