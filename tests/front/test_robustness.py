@@ -5,25 +5,14 @@ from pathlib import Path
 import pytest
 
 from tests.front.helpers import errors, load, material
+from tests.fuzz.mutation import damaged_text
+from tests.fuzz.seeds import vsl_texts
 from vsl import limits
 from vsl.analysis import prune, uses, warnings
 from vsl.diagnostics import Source
 from vsl.front import check_library
 
 STOCK = Path(__file__).parents[2] / "materials"
-SPARE_PIECES = [
-    *'(){}[];,.:?"\n\0é#',
-    "/*",
-    "*/",
-    "else",
-    "for",
-    "return",
-    "const",
-    "param",
-    "import",
-    "1e99",
-    "++",
-]
 
 
 def analyse(library):
@@ -34,24 +23,10 @@ def analyse(library):
     return found
 
 
-def mutate(text, rng):
-    pieces = re.findall(r"\w+|\s+|.", re.sub(r"//.*", "", text))
-    for _ in range(rng.randint(1, 4)):
-        at = rng.randrange(len(pieces))
-        stand_ins = rng.choice(
-            [[], [rng.choice(pieces)], [rng.choice(SPARE_PIECES)], pieces[at : at + 9] * 2]
-        )
-        pieces[at : at + rng.randint(0, 2)] = stand_ins
-    return "".join(pieces[: rng.randrange(len(pieces) + 1)] if rng.random() < 0.1 else pieces)
-
-
 def fuzz(seed, cases):
     rng = random.Random(seed)
-    manual = (STOCK.parent / "docs/language.md").read_text(encoding="utf-8")
-    texts = re.findall(r"```vsl\n(.*?)```", manual, re.DOTALL)
-    texts += [path.read_text(encoding="utf-8") for path in sorted(STOCK.glob("*.vsl"))]
     for _ in range(cases):
-        text = mutate(rng.choice(texts), rng)
+        text = damaged_text(rng.choice(vsl_texts()), rng)
         library, found = check_library([Source("t.vsl", text)], STOCK)
         for diagnostic in found + analyse(library):
             assert re.match(r".*\.vsl:\d+:\d+: (error|warning): ", str(diagnostic)), text

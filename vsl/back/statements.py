@@ -30,6 +30,7 @@ class Body:
         self._host, self._survey, self._call = host, survey, call
         self._expressions = Expressions(host, survey, partial(call, host))
         self._locals = self._expressions.locals
+        self._is_piece = False
         self._recent: dict[tree.Local, None] = {}
         self._exits: dict[type, Scope] = {}
         self._result: Variable[Any] | None = None
@@ -68,7 +69,8 @@ class Body:
 
     def _block(self, block: tree.Block, after: tree.Block = ()) -> bool:
         """False if no lane can reach its end. What comes `after` may read its locals too."""
-        return self._statements(cut(block, after, self._survey), _ends_of_counters(block + after))
+        parts = enumerate(block) if self._is_piece else cut(block, after, self._survey)
+        return self._statements(parts, _ends_of_counters(block + after))
 
     def _statements(
         self, parts: Iterable[tuple[int, tree.Statement | Piece]], ends: dict[tree.Local, int]
@@ -110,6 +112,7 @@ class Body:
             ends = _ends_of_counters(piece.block) | dict.fromkeys(piece.used_later, -1)
             with holding_channels(host, piece) as holder:
                 inner = Body(holder, self._survey, self._call)
+                inner._is_piece = True
                 inner._locals.update(locals)
                 inner._statements(enumerate(piece.block), ends)
             return {local: inner._expressions.read(local) for local in changed + piece.used_later}
