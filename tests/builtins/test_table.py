@@ -36,7 +36,8 @@ def test_every_signature_compiled_and_folded(name):
     for signature in BUILTINS[name].signatures:
         inputs = {f"a{n}": column(type) for n, (_, type) in enumerate(signature.arguments)}
         if name == "fresnel":
-            inputs = {"a0": [c / 2 for c in inputs["a0"]], "a1": np.abs(inputs["a1"]).tolist()}
+            # Short cosines keep the products exact. At the critical angle, one rounding is worth 1e-4.
+            inputs = {"a0": [round(c * 8) / 16 for c in inputs["a0"]], "a1": np.abs(inputs["a1"]).tolist()}
             inputs["a1"] = [tuple(eta) if isinstance(eta, list) else eta for eta in inputs["a1"]]
         rows, result = list(zip(*inputs.values(), strict=True)), signature.result.value
         compiled = evaluate(f"{name}({', '.join(inputs)})", result, **inputs)
