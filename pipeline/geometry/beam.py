@@ -22,7 +22,7 @@ from vsl.lanes import (
 )
 
 # A beam is given up once it has made this many tests of leaves and primitives for each of its rays.
-_PATIENCE = 4
+_PATIENCE = 3
 _FEWEST_RAYS = 3
 
 

@@ -21,21 +21,24 @@ class Contact:
     `index` is each lane's primitive, and 0 in idle lanes. Without instances it may be uniform.
     """
 
-    def __init__(self, scenery: Scenery, rays: Rays, index: Int, point: Vec, features: Features) -> None:
-        self._scenery = scenery
+    def __init__(self, scenery: Scenery, index: Int, features: Features) -> None:
+        self._scenery, self._index = scenery, index
         self._kinds = sorted({*features.kinds, *features.instanced_kinds} - {Kind.INSTANCE})
         self._has_instances = Kind.INSTANCE in features.kinds
-        self.index, self.point = index, point
-        self.met = self.primitives = self._gather(self.index)
+        self.met = self._primitives = self._gather(index)
         self.tag = label(self.met, "tag")
+        self.met_kind = self.tag & KIND_MASK
+
+    def go_to(self, point: Vec, rays: Rays) -> None:
+        """Sets `point` from a place in the world, and looks through instances to their primitives."""
+        self.point = point
         if self._has_instances:
-            self._is_instance = self.tag & KIND_MASK == Kind.INSTANCE
-            inner, local = Variable(index), Variable(point)
+            index, local = Variable(self._index), Variable(point)
             for frame in self.instances():
-                inner.value, local.value = rays.part, frame.point_in(point)
-            self.index, self.point = inner.value, local.value
-            self.primitives = self._gather(self.index)
-            self.tag = label(self.primitives, "tag")
+                index.value, local.value = rays.part, frame.point_in(point)
+            self._index, self.point = index.value, local.value
+            self._primitives = self._gather(self._index)
+            self.tag = label(self._primitives, "tag")
 
     def _gather(self, index: Int) -> Gathered:
         return Gathered.at(self._scenery.primitives.pointer, index, Primitive.dtype.itemsize)
@@ -43,18 +46,18 @@ class Contact:
     def instances(self) -> Iterator[Frame]:
         """A block for the lanes that came through an instance."""
         if self._has_instances:
-            with when(self._is_instance):
+            with when(self.met_kind == Kind.INSTANCE):
                 yield Frame(self.met.afresh())
 
     def each_kind(self) -> Iterator[tuple[Kind, Gathered]]:
         """A block for the lanes that met each kind, with their primitives' values."""
         for kind in self._kinds:
             with when(self.tag & KIND_MASK == kind) if len(self._kinds) > 1 else nullcontext():
-                yield kind, self.primitives.afresh()
+                yield kind, self._primitives.afresh()
 
     def vertices(self) -> list[Gathered]:
         """The three of each lane's triangle."""
-        corners = Gathered.at(self._scenery.corners.pointer, self.index, 12)
+        corners = Gathered.at(self._scenery.corners.pointer, self._index, 12)
         start = self._scenery.vertices.pointer
         return [Gathered.at(start, corners[corner].as_int(), Vertex.dtype.itemsize) for corner in range(3)]
 

@@ -38,7 +38,8 @@ def add_details(
                 yield
 
     with masked(mask):
-        contact = Contact(scenery, rays, rays.primitive & mask.as_int(), surface.position, features)
+        contact = Contact(scenery, rays.primitive & mask.as_int(), features)
+        contact.go_to(surface.position, rays)
         for _ in asked(LOCAL_POSITION):
             frames = Gathered.at(scenery.frames.pointer, label(contact.met, "owner"), 48)
             surface.local_position = Frame(frames).point_in(surface.position)

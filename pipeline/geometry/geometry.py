@@ -40,6 +40,7 @@ class Geometry:
         scenery = self._scenery[0]
         scenery["low"][:3], scenery["high"][:3] = self.bounds
         scenery["root"], scenery["long_way"] = self._roots[-1], 4 * np.ptp(self.bounds, axis=0).sum()
+        scenery["gap_growth"] = max((shape.gap_growth for shape in flat.shapes), default=0)
         scenery["first_plane"], scenery["end_plane"] = flat.tree_starts[-1], len(flat.primitives)
         _point(scenery, nodes=self._nodes, leaves=self._leaves, roots=self._roots, orders=order_table())
         _point(scenery, primitives=flat.primitives, corners=flat.corners, vertices=flat.vertices)

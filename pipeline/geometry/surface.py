@@ -32,9 +32,8 @@ from vsl.lanes import (
 
 # The gap, as a share of the numbers that place the surface: about eight units in their last place.
 _GAP = 2.0**-20
-# Keeps the gap above 0 where those numbers are all 0.
-_SHARE_OF_DISTANCE = 2.0**-10
 # A ray that meets the very corner of a room must end inside it, so rays stop this share short.
+# A sphere has no corners, and a small one would magnify the shift.
 _SHORTFALL = 2.0**-21
 
 
@@ -74,9 +73,12 @@ def _find_footings(scenery: Scenery, rays: Rays, contact: Contact, smooth: bool)
 
 
 def _place(scenery: Scenery, rays: Rays, surface: SurfacePoint, index: Int, features: Features) -> None:
-    origin, distance = rays.origin, rays.distance
-    point = origin + rays.direction * (distance - _SHORTFALL * (distance + largest(origin)))
-    contact = Contact(scenery, rays, index, point, features)
+    contact = Contact(scenery, index, features)
+    shortfall = select(contact.met_kind == Kind.SPHERE, 0.0, _SHORTFALL)
+    point = rays.origin + rays.direction * (
+        rays.distance - shortfall * (rays.distance + largest(rays.origin))
+    )
+    contact.go_to(point, rays)
     surface.object_id, surface.binding = label(contact.met, "object_id"), label(contact.met, "binding")
     footings = _find_footings(scenery, rays, contact, features.smooth)
     for frame in contact.instances():
@@ -88,7 +90,7 @@ def _place(scenery: Scenery, rays: Rays, surface: SurfacePoint, index: Int, feat
             footings.smooth.value = frame.normal_out(footings.smooth.value) * shrink
     outward = footings.normal.value
     surface.position = position = point - outward * footings.height.value
-    surface.gap = _GAP * (footings.magnitude.value + largest(position) + _SHARE_OF_DISTANCE * rays.distance)
+    surface.gap = _GAP * (footings.magnitude.value + largest(position)) + scenery.gap_growth * rays.distance
     surface.entering = entering = dot(outward, rays.direction) < 0
     surface.geometric_normal = normal = _flipped(outward, ~entering)
     if features.smooth:
