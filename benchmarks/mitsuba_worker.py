@@ -1,7 +1,4 @@
-"""Runs in Mitsuba's Python: `mitsuba_worker.py VARIANT SCENE.json OUT.exr` prints the seconds of a render.
-
-With no arguments it prints the CPU variants that work, as JSON.
-"""
+"""Runs in Mitsuba's Python: `mitsuba_worker.py VARIANT SCENE.json OUT.exr` prints a render's seconds."""
 
 import json
 import sys
@@ -9,7 +6,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import drjit
 import mitsuba
 
 
@@ -32,7 +28,4 @@ def timed_render(variant: str, source: str, target: str) -> float:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        print("seconds", timed_render(*sys.argv[1:]))
-    else:
-        print(json.dumps(["scalar_rgb"] + ["llvm_ad_rgb"] * drjit.has_backend(drjit.JitBackend.LLVM)))
+    print("seconds", timed_render(*sys.argv[1:]))

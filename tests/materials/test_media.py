@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.materials.helpers import box, floor, from_angle, picture, seen, sun, use
+from tests.materials.helpers import COMPASS, box, floor, from_angle, globe, picture, seen, sun, use
 from tests.support import ball, wall
 
 # Ink bends nothing, so a picture shows exactly how far each ray went in which medium.
@@ -211,3 +211,34 @@ def test_fog_thins_with_height():
     up = foggy([], 0.5, position=(0, 1, 0), look_at=(0, 2, 0), environment={"color": 1})
     assert up == approx(through_fog(1, np.exp(-0.5) / 0.5), abs=1e-5)
     assert foggy([], 0.5, position=(0, 1, 0), look_at=(0, 0, 0)) == approx(FOG)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("other", "index"), [("Water", 1.5), ("Fog", 1.5), ("dense", 2)])
+def test_of_two_flush_faces_the_one_that_fills_the_space_is_shaded(other, index, order):
+    objects = [box("Glass", (-1, -1, -1), (1, 1, 0)), box(other, (-2, -2, -2), (2, 2, 0))][::order]
+    materials = {"dense": use("Glass", ior=2, priority=1)}
+    assert picture(objects, 9, "Surface:Refraction", materials=materials, fov=15) == approx(index)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tinted_sheet_on_glass_tints_and_the_glass_still_bends(order):
+    vsl = COMPASS + "material Film { surface properties { Surface:Color = 0; Surface:Transparency = 0.5 } }"
+    objects = [floor("Glass"), floor("Film")][::order]
+    result = seen(objects, vsl=vsl, environment={"material": "Compass"}, **from_angle(30))
+    assert result == approx([-0.5 / 3, -0.5 * np.sqrt(8 / 9), 0], abs=1e-5)
+
+
+def test_two_copies_of_a_curved_mesh_in_one_place_leave_no_speckle():
+    shape = globe("ink0", 40, 60, smooth=False)
+    alone = picture(**inked([shape | {"material": "ink1"}], fov=25))
+    both = picture(**inked([shape, shape | {"material": "ink1"}], (0, 1), fov=25))
+    assert alone[12, 12] == approx(np.exp(-2 * ABSORPTIONS[1]), abs=0.01)
+    np.testing.assert_allclose(both, alone, atol=1e-3)
+
+
+def test_no_dark_spot_where_a_ball_rests_on_the_floor():
+    view = {"position": (0, 1, 0), "fov": 1, "lights": [sun()], "environment": {"color": 0}}
+    assert picture(**inked([floor("Matte"), ball("ink0", (0, 1, 0))], **view)) == approx(
+        np.broadcast_to(0.8 * np.exp(-3 * ABSORPTIONS[0]), (24, 24, 3)), abs=1e-3
+    )
