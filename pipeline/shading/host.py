@@ -72,7 +72,7 @@ class KernelHost:
         self._default: Step | None = None
         self._parameter_rows: dict[tree.Parameter, int] = {}
         self._wires: dict[str, str] = {}
-        self._functions: dict[tree.Statement, tree.Function] = {}
+        self._functions: dict[Span, tree.Function] = {}
 
     def begin(self, bindings: Int, parameters: Iterable[tree.Parameter] = ()) -> None:
         end = Activation.dtype.itemsize

@@ -6,12 +6,18 @@ from collections.abc import Hashable, Iterator, Mapping
 from pipeline.shading.program import Assignment
 from vsl import tree
 from vsl.analysis.walk import walk, with_callees
+from vsl.back.slopes import Sloped
 from vsl.channels import Channel
+from vsl.diagnostics import Span
+from vsl.types import Type
+
+_WITHOUT_SLOPES = {3 * type.size: type for type in (Type.FLOAT, Type.VEC2, Type.VEC3)}
 
 
-def functions_by_return(shader: tree.Shader) -> dict[tree.Statement, tree.Function]:
+def functions_by_return(shader: tree.Shader) -> dict[Span, tree.Function]:
+    """By place, since the statements that are lowered may be copies that carry slopes."""
     return {
-        node: routine
+        node.span: routine
         for routine in with_callees([shader])
         for node in walk(routine.body)
         if isinstance(node, tree.Return) and isinstance(routine, tree.Function)
@@ -25,7 +31,7 @@ def _key(place: Channel | tree.Local | tree.Function) -> Hashable:
 
 
 def describe(
-    statement: tree.Statement, functions: Mapping[tree.Statement, tree.Function], wires: Mapping[str, str]
+    statement: tree.Statement, functions: Mapping[Span, tree.Function], wires: Mapping[str, str]
 ) -> Assignment:
     assert isinstance(statement, tree.Declare | tree.Assign | tree.Return) and statement.value is not None
     match statement:
@@ -35,11 +41,12 @@ def describe(
             place = _key(statement.place)
             part = () if isinstance(statement.part, tree.Expression) else statement.part
         case _:
-            place, part = _key(functions[statement]), None
+            place, part = _key(functions[statement.span]), None
     nodes = list(walk([statement.value]))
+    type = statement.value.type
     return Assignment(
         place,
-        statement.value.type,
+        _WITHOUT_SLOPES[type.size] if isinstance(type, Sloped) else type,
         part,
         tuple(dict.fromkeys(_operands(nodes, wires))),
         tuple(_key(node.function) for node in nodes if isinstance(node, tree.Call)),

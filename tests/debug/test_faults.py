@@ -17,6 +17,14 @@ CASES = {
             float twice = root * 2
             Surface:Color = twice
         } }""",
+    "in a function whose result carries slopes": """
+        vec3 place() {
+            return sqrt(Surface:Position - 9)  // here
+        }
+        material A { surface properties {
+            vec3 at = place()
+            Surface:Illumination = at + fwidth(at)
+        } }""",
     "an infinity": """
         material A { surface properties {
             float huge = 1 / (Surface:Distance - 5)  // here
