@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from vsl.inputs import note_read
 
 _WIDEST_EXCERPT = 160
+_LONGEST_READ = 1 << 26
 
 
 class Source(NamedTuple):
@@ -98,7 +99,10 @@ def read_source(path: Path | str, largest: int, named_at: Span | str | None = No
     note_read(path)
     try:
         with open(path, encoding="utf-8-sig") as file:
-            text = file.read(largest + 1)
+            # Python sets aside room for all that is asked for, however short the file.
+            text = ""
+            while len(text) <= largest and (more := file.read(min(largest + 1, _LONGEST_READ))):
+                text += more
     except UnicodeDecodeError:
         raise error("this file is not UTF-8 text; save it as UTF-8", str(path)) from None
     except (OSError, ValueError) as fault:

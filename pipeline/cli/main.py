@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from pipeline.cli.interrupts import enforce_interrupts
 from vsl.diagnostics import Diagnostic, UserError, suggestion
 
 # Each is a module of this package with `configure(parser)` and `run(arguments)`, which may return an exit
@@ -27,6 +28,7 @@ COMMANDS = {
     "schema": "print the JSON Schema of scene files",
     "completion": "print a script with which a shell completes these commands",
 }
+_SERVERS = ("studio", "lsp")
 
 FAULT_IN_FILES, WRONG_CALL, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 1, 2, 70, 130, 141
 
@@ -45,12 +47,15 @@ def main() -> None:
     status = INTERNAL_ERROR
     # Registered first, so it runs after every other handler. It skips the slow teardown of modules.
     atexit.register(lambda: _leave(status))
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], owns_process=True)
 
 
-def run(words: Sequence[str]) -> int:
+def run(words: Sequence[str], owns_process: bool = False) -> int:
     try:
         arguments = _parse(words)
+        # Servers and clusters need longer, to close their connections and their workers.
+        if owns_process and arguments.command not in _SERVERS and getattr(arguments, "cluster", None) is None:
+            enforce_interrupts(_abandon)
         return import_module(f"pipeline.cli.{arguments.command}").run(arguments) or 0
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
@@ -106,6 +111,14 @@ def _complain(message: object, status: int) -> int:
     with suppress(OSError):
         print(message, file=sys.stderr)
     return status
+
+
+def _abandon(signal_number: int) -> None:
+    if output := sys.modules.get("pipeline.images.output"):
+        output.discard_partial_files()
+    with suppress(OSError):
+        os.write(2, b"channelray: interrupted\n")
+    os._exit(128 + signal_number)
 
 
 def _leave(status: int) -> None:

@@ -10,6 +10,7 @@ AnyPath = str | os.PathLike[str]
 
 # These may lead to a log file that the shell has open, so they are written through their descriptors.
 _STANDARD = {"/dev/stdout": 1, "/dev/stderr": 2}
+_partial_files: set[str] = set()
 
 
 def suffix_of(path: AnyPath) -> str:
@@ -61,7 +62,7 @@ def write_text(path: AnyPath, text: str) -> None:
 
 @contextmanager
 def _moved_onto(path: AnyPath) -> Iterator[str]:
-    partial = _create_beside(path)
+    _partial_files.add(partial := _create_beside(path))
     try:
         with suppress(FileNotFoundError):
             os.chmod(partial, os.stat(path).st_mode & 0o777)
@@ -71,6 +72,15 @@ def _moved_onto(path: AnyPath) -> Iterator[str]:
         with suppress(OSError):
             os.unlink(partial)
         raise
+    finally:
+        _partial_files.discard(partial)
+
+
+def discard_partial_files() -> None:
+    """For a process that is about to end without unwinding."""
+    for partial in list(_partial_files):
+        with suppress(OSError):
+            os.unlink(partial)
 
 
 @contextmanager

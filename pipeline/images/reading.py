@@ -9,10 +9,10 @@ import numpy as np
 
 from pipeline.images.output import AnyPath, suffix_of
 from pipeline.images.srgb import decode
+from pipeline.scene.settings import MOST_PIXELS
 from vsl.diagnostics import Span, error
 from vsl.inputs import note_read
 
-MOST_IMAGE_PIXELS = 16_384 * 8_192
 _FRACTIONS = (np.uint8, np.uint16)
 _WHOLE = 65535
 
@@ -107,8 +107,8 @@ def _decoded(path: str) -> np.ndarray:
 
 
 def _check_size(height: int, width: int) -> None:
-    if height * width > MOST_IMAGE_PIXELS:
-        raise ValueError(f"{width}x{height} is more than the limit of {MOST_IMAGE_PIXELS:,} pixels")
+    if height * width > MOST_PIXELS:
+        raise ValueError(f"{width}x{height} is more than the limit of {MOST_PIXELS:,} pixels")
 
 
 def _checked(stored: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 from vsl import tree
 from vsl.back import operations
 from vsl.back.host import Host
-from vsl.back.slopes import Formula
+from vsl.back.pieces import Stored
+from vsl.back.slopes import Formula, without_slopes
 from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.lanes import WIDTH, Bool, Variable, masked, select, when
@@ -26,7 +27,7 @@ class Expressions:
         match place:
             case tree.Local():
                 held = self.locals[place]
-                return held.value if isinstance(held, Variable) else held
+                return held.value if isinstance(held, Variable | Stored) else held
             case tree.Constant():
                 return fold(place.value)
             case tree.Parameter():
@@ -73,7 +74,7 @@ class Expressions:
                 for local, given, value in zip(
                     node.function.arguments, node.arguments, arguments, strict=True
                 ):
-                    self._host.computed(tree.Declare(given.span, local, given), value)
+                    self._host.computed(tree.Declare(given.span, local, given), without_slopes(given, value))
                 return self._call(node.function, arguments)
             case tree.BuiltinCall():
                 arguments = [self.settled(argument) for argument in node.arguments]

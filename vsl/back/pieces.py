@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from vsl import tree
 from vsl.analysis.walk import walk
@@ -41,6 +41,18 @@ class Piece:
     block: tree.Block
     mentioned: list[tree.Local]
     used_later: list[tree.Local]
+
+
+class Stored(NamedTuple):
+    """A local that a piece left in memory. Loaded at once, hundreds of them would swamp the registers."""
+
+    rows: Pointer
+    offset: int
+    annotation: Any
+
+    @property
+    def value(self) -> Value:
+        return self.rows.offset(self.offset).load(self.annotation)
 
 
 def last_uses(block: tree.Block) -> dict[tree.Local, int]:
@@ -126,13 +138,14 @@ def holding_channels(host: Host, piece: Piece) -> Iterator[Any]:
         host.write(channel, variable.value)
 
 
-def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> Locals:
+def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> dict[tree.Local, Stored]:
     """Emits a function and a call to it. Locals go in and out through rows on the caller's stack."""
     state, taken = host.state(), dict[tree.Local, Value]()
 
     def body(mask: Bool, rows: Pointer, *inner_state: Any) -> None:
         with masked(mask):
-            taken.update(emit(host.with_state(inner_state), _load(rows, given)))
+            loaded = {local: place.value for local, place in _places(rows, given).items()}
+            taken.update(emit(host.with_state(inner_state), loaded))
             _store(rows, taken)
 
     signature = Signature((Bool16, Pointer, *map(type, state)))
@@ -141,25 +154,22 @@ def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]
     rows = Array.on_stack(Int16, length + 1).pointer
     _store(rows, given)
     signature.call(symbol, active(), rows, *state)
-    return _load(rows, taken)
+    return _places(rows, taken)
 
 
 def _row_count(value: Value) -> int:
     return len(value) if isinstance(value, Vec) else 1
 
 
-def _places(rows: Pointer, locals: Locals) -> Iterator[tuple[tree.Local, Pointer, Any]]:
-    row = 0
+def _places(rows: Pointer, locals: Locals) -> dict[tree.Local, Stored]:
+    places, row = {}, 0
     for local, value in locals.items():
-        yield local, rows.offset(row, 4 * WIDTH), Annotated[type(value), Wide(value.width, _row_count(value))]
-        row += _row_count(value)
+        annotation: Any = Annotated[type(value), Wide(value.width, _row_count(value))]
+        places[local], row = Stored(rows, 4 * WIDTH * row, annotation), row + _row_count(value)
+    return places
 
 
 def _store(rows: Pointer, locals: Locals) -> None:
     with unmasked():
-        for local, place, annotation in _places(rows, locals):
-            place.store(annotation, locals[local])
-
-
-def _load(rows: Pointer, like: Locals) -> Locals:
-    return {local: place.load(annotation) for local, place, annotation in _places(rows, like)}
+        for local, place in _places(rows, locals).items():
+            rows.offset(place.offset).store(place.annotation, locals[local])

@@ -117,8 +117,11 @@ class Body:
                 inner._statements(enumerate(piece.block), ends)
             return {local: inner._expressions.read(local) for local in changed + piece.used_later}
 
-        for local, value in call_apart(self._host, given, emit).items():
-            self._set(local, value)
+        for local, stored in call_apart(self._host, given, emit).items():
+            if isinstance(held := self._locals.get(local), Variable):
+                held.value = stored.value
+            else:
+                self._locals[local] = stored
 
     def _inner_block(self, block: tree.Block) -> None:
         """Behind a branch: the values of the locals that it declares are out of reach afterwards."""
@@ -140,17 +143,14 @@ class Body:
             value = operations.with_component_at(self._expressions.read(node.place), index, value)
         elif node.part is not None:
             value = operations.with_components(self._expressions.read(node.place), node.part, value)
-        if isinstance(node.place, tree.Local):
-            self._set(node.place, value)
-        else:
+        if not isinstance(node.place, tree.Local):
             self._host.write(node.place, value)
-
-    def _set(self, local: tree.Local, value: Value) -> None:
-        self._recent[local] = None
-        if isinstance(held := self._locals.get(local), Variable):
+            return
+        self._recent[node.place] = None
+        if isinstance(held := self._locals[node.place], Variable):
             held.value = value
         else:
-            self._locals[local] = value
+            self._locals[node.place] = value
 
     @contextmanager
     def _in_variables(self, node: tree.Statement, uniform: Sequence[tree.Local] = ()) -> Iterator[None]:
@@ -161,7 +161,7 @@ class Body:
             if local in self._locals and not isinstance(self._locals[local], Variable)
         ]
         for local in moved:
-            self._locals[local] = Variable(self._locals[local], 1 if local in uniform else WIDTH)
+            self._locals[local] = Variable(self._expressions.read(local), 1 if local in uniform else WIDTH)
         yield
         for local in moved:
             self._locals[local] = self._locals[local].value
