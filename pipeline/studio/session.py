@@ -79,18 +79,23 @@ class Session:
             self._refinement.abandon()
 
     def _work(self) -> None:
-        # Half a second, while the browser starts, that the first edit of a shader is then spared.
-        import_module("pipeline.shading.compiler"), import_module("vsl.front")
-        self._open(self._name)
-        while True:
+        task: Callable[[], None] | None = self._begin
+        while task:
+            with catching() as faults:
+                task()
+            if faults:
+                self._publish_faults(faults)
             try:
                 task = self._tasks.get(timeout=0 if self._must_restart else self._pause)
             except queue.Empty:
                 task = self._advance
-            if task is None:
-                self._stop_watching.set()
-                return
-            task()
+        self._stop_watching.set()
+
+    def _begin(self) -> None:
+        # Half a second, while the browser starts, that the first edit of a shader is then spared.
+        for module in ("pipeline.shading.compiler", "vsl.front"):
+            import_module(module)
+        self._open(self._name)
 
     def _obey(self, command: Command, reply: Post) -> None:
         kind = type(command).__name__.lower()
@@ -171,10 +176,7 @@ class Session:
     def _advance(self) -> None:
         if self._must_restart:
             self._must_restart, self._coming = False, self._picture()
-        with catching() as faults:
-            self._pause = next(self._coming, None)
-        if faults:
-            self._publish_faults(faults)
+        self._pause = next(self._coming, None)
 
     def _picture(self) -> Iterator[float]:
         """Publishes a frame each time that it is resumed, and gives the seconds to wait before the next."""

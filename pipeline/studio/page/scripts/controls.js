@@ -8,6 +8,11 @@ const OPEN_AT_FIRST = 12;
 const unfolded = new Map([["Camera/", false]]);
 let updates = [];
 
+function described(doc) {
+  const parts = doc.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  return doc && element("p", { className: "doc", title: doc }, ...parts);
+}
+
 function row(control) {
   const { path, kind, doc } = control;
   const widget = WIDGETS[kind](control, (value, dragging) => change([[path, value]], dragging));
@@ -18,7 +23,7 @@ function row(control) {
     { className: "control" },
     element("div", { className: "line" }, element("span", { className: "name" }, path.at(-1)), reset, widget.beside),
     widget.below,
-    doc && element("p", { className: "doc" }, doc),
+    described(doc),
   );
   made.dataset.path = path.join(".");
   const update = () => {
@@ -34,7 +39,7 @@ function section({ name, material, doc, controls }, index) {
   const key = `${name}/${material}`;
   const summary = [element("h2", {}, name), material !== name && material && element("span", { className: "use" }, material)];
   const contents = () => [
-    doc && element("p", { className: "doc" }, doc),
+    described(doc),
     ...controls.map(row),
     !controls.length && element("p", { className: "doc" }, "No parameters."),
   ];

@@ -59,7 +59,9 @@ function draw() {
   const [first] = shown.rays;
   const size = first?.end ? length(subtract(first.end, first.origin)) : 1;
   // Where a camera shader puts a point in the picture is not known.
-  const marks = frame.camera.is_custom ? [] : shown.rays.flatMap((ray) => marksOf(ray, size));
+  const rays = frame.camera.is_custom ? [] : shown.rays;
+  // From where it started, the camera ray is only the pin.
+  const marks = rays.slice(shown.pixel ? 1 : 0).flatMap((ray) => marksOf(ray, size));
   if (shown.pixel) {
     const centre = [shown.pixel.x + 0.5, shown.pixel.y + 0.5];
     marks.push(path([centre, centre], "pin-edge"), path([centre, centre], "pin"));
