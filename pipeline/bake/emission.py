@@ -6,56 +6,28 @@ less noise than random points.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from pipeline.bake.discs import build_map
 from pipeline.bake.errands import Errand
-from pipeline.bake.lattice import nodes_along
-from pipeline.bake.photon_map import PhotonMap, build_map, gather_photons
+from pipeline.bake.outlets import Beam, Cube, Outlet
+from pipeline.bake.photon_map import PhotonMap, gather_photons
 from pipeline.bake.photons import trace_photon
 from pipeline.bake.region import Region
 from pipeline.bake.sender import Sender, joined
 from pipeline.engine.lights import light_records
-from pipeline.shapes.pieces import across, unit
 
-_CORE_CELLS, _OUTER_CELLS = 352, 24
+T = TypeVar("T")
+
 _LEAST_PHOTONS = 2000
+# Where each photon lands more often than this, as between mirrors, fewer are sent.
+_USUAL_LANDINGS = 3
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 # The sizes for which points in a square make an even lattice that joins up with its neighbours.
 _FIBONACCI = np.rint(_GOLDEN_RATIO ** np.arange(1, 34) / 5**0.5).astype(np.int64)
-
-
-class Outlet:
-    """For a distant light the plane lies across its beam. For others a point's distance from the plane's
-    centre is its angle from the way to the region."""
-
-    def __init__(self, light: np.void, region: Region, reach: float) -> None:
-        self._is_distant = bool(light["distant"])
-        toward = light["axis"] if self._is_distant else region.center - light["position"]
-        axis = unit(toward if toward.any() else (0, -1, 0))
-        side = across(axis[None])[0]
-        self._basis = np.array([side, np.cross(axis, side), axis], np.float32)
-        if self._is_distant:
-            self._origin, half, limit = region.center - axis * reach, region.radius, math.inf
-        else:
-            sine = region.radius / max(math.hypot(*toward), 1e-30)
-            self._origin, half, limit = light["position"], math.asin(sine) if sine < 1 else math.pi, math.pi
-        edges = nodes_along(-half, 2 * half / _CORE_CELLS, _CORE_CELLS, _OUTER_CELLS)
-        self.edges = np.unique(np.clip(edges, -limit, limit).astype(np.float32))
-
-    def rays(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._is_distant:
-            return self._origin + places @ self._basis[:2], self._basis[2]
-        angles = np.hypot(*places.T)[:, None]
-        return self._origin, np.hstack([places * np.sinc(angles / math.pi), np.cos(angles)]) @ self._basis
-
-    def stretch(self, places: np.ndarray) -> np.ndarray:
-        """The solid angle, or the beam's area, for each unit of the plane's area."""
-        if self._is_distant:
-            return np.ones(len(places), np.float32)
-        angles = np.hypot(*places.T)
-        return np.where(angles < math.pi, np.sinc(angles / math.pi), 0)
 
 
 class Volley(NamedTuple):
@@ -65,45 +37,55 @@ class Volley(NamedTuple):
     areas: np.ndarray
 
 
-def _volley(edges: np.ndarray, sizes: np.ndarray) -> Volley:
+def _volley(outlet: Outlet, sizes: np.ndarray) -> Volley:
     """`sizes` gives each cell's number of points, as a place in the Fibonacci numbers; 0 is none."""
     rows, columns = np.nonzero(sizes)
     counts, strides = _FIBONACCI[sizes[rows, columns]], _FIBONACCI[sizes[rows, columns] - 1]
     cell = np.repeat(np.arange(len(counts)), counts)
     index, count = np.arange(len(cell)) - (counts.cumsum() - counts)[cell], counts[cell]
     within = (np.column_stack([index, index * strides[cell] % count]) + 0.5) / count[:, None]
-    corners = np.column_stack([rows, columns])
-    low, side = edges[corners][cell], np.diff(edges)[corners][cell]
-    return Volley(
-        (low + side * within).astype(np.float32), side[:, 0] * side[:, 1] / count.astype(np.float32)
-    )
+    low = np.column_stack([outlet.rows[rows], outlet.columns[columns]])[cell]
+    side = np.column_stack([np.diff(outlet.rows)[rows], np.diff(outlet.columns)[columns]])[cell]
+    return Volley(low + side * within, side[:, 0] * side[:, 1] / count)
 
 
-def _shoot(sender: Sender, light: int, outlet: Outlet, volley: Volley) -> np.ndarray:
-    """The sightings of the photons that landed. `ray` counts within the volley."""
+def _shoot(
+    sender: Sender, light: int, outlet: Outlet, volley: Volley, keep: Callable[[slice, np.ndarray], T]
+) -> list[T]:
+    """What `keep` makes of the landings of each chunk. Their light is for each unit of the plane's area."""
 
-    def digest(rays: slice, landed: np.ndarray) -> np.ndarray:
-        landed["ray"] += rays.start
-        landed["light"] *= outlet.stretch(volley.places[landed["ray"]])[:, None]
-        return landed.take(np.flatnonzero(np.abs(landed["light"]) @ np.ones(3, np.float32)))
+    def digest(rays: slice, landed: np.ndarray) -> T:
+        landed["light"] *= outlet.stretch(volley.places[rays])[landed["ray"], None]
+        return keep(rays, landed.take(np.flatnonzero(np.abs(landed["light"]) @ np.ones(3, np.float32))))
 
     def aim(rays: slice) -> tuple[np.ndarray, np.ndarray]:
         return outlet.rays(volley.places[rays])
 
     with sender.changed(trace=trace_photon.address(mode=sender.renderer.mode)):
-        return joined(sender.send(Errand.PHOTON, len(volley.places), aim, digest, light=light))
+        return sender.send(Errand.PHOTON, len(volley.places), aim, digest, light=light)
 
 
-def _allot(outlet: Outlet, scouts: np.ndarray, region: Region, budget: int) -> np.ndarray:
-    """More photons for cells whose caustics are bright, and land near the region."""
-    sides = np.diff(outlet.edges).astype(float)
-    remoteness = np.linalg.norm(scouts["position"] - region.center, axis=1) / region.radius
-    worth = np.abs(scouts["light"]).max(axis=1) / np.maximum(remoteness, 1) ** 8
-    worth = np.pad(np.bincount(scouts["ray"], worth, len(sides) ** 2).reshape(len(sides), -1), 1)
+def _scout(sender: Sender, light: int, outlet: Outlet, region: Region) -> tuple[np.ndarray, int]:
+    """Each cell's worth, which is more for a bright caustic near the region; and the number of landings."""
+
+    def appraise(rays: slice, landed: np.ndarray) -> tuple[np.ndarray, int]:
+        remoteness = np.linalg.norm(landed["position"] - region.center, axis=1) / region.radius
+        worth = np.abs(landed["light"]).max(axis=1) / np.maximum(remoteness, 1) ** 8
+        return np.bincount(landed["ray"], worth, rays.stop - rays.start), len(landed)
+
+    everywhere = np.ones((len(outlet.rows) - 1, len(outlet.columns) - 1), int)
+    chunks = _shoot(sender, light, outlet, _volley(outlet, everywhere), appraise)
+    worth, landings = zip(*chunks, strict=True)
+    return np.concatenate(worth).reshape(everywhere.shape), sum(landings)
+
+
+def _allot(outlet: Outlet, worth: np.ndarray, budget: float) -> np.ndarray:
+    """The size of each cell's lattice."""
+    areas, worth = np.outer(np.diff(outlet.rows), np.diff(outlet.columns)), np.pad(worth, 1)
     worth = np.maximum.reduce([worth[:-2], worth[1:-1], worth[2:]])
     worth = np.maximum.reduce([worth[:, :-2], worth[:, 1:-1], worth[:, 2:]])
     chosen = worth > 0
-    wanted = (np.sqrt(worth) * np.outer(sides, sides))[chosen]
+    wanted = (np.sqrt(worth) * areas)[chosen]
     # Where two sizes of lattice meet there is a little noise, so few sizes are used.
     steps_down = 2 * np.floor(np.log(wanted.max() / wanted) / math.log(_GOLDEN_RATIO**2)).astype(int)
     steps, cells = np.unique(steps_down, return_counts=True)
@@ -114,14 +96,22 @@ def _allot(outlet: Outlet, scouts: np.ndarray, region: Region, budget: int) -> n
 
 
 def _photons_of(sender: Sender, region: Region, index: int, light: np.void, budget: int) -> np.ndarray | None:
-    outlet = Outlet(light, region, float(sender.world.fields["reach"]))
-    everywhere = np.ones((len(outlet.edges) - 1,) * 2, int)
-    scouts = _shoot(sender, index, outlet, _volley(outlet.edges, everywhere))
-    if not len(scouts):
+    outlet = (
+        Beam(light["axis"], region, float(sender.world.fields["reach"]))
+        if light["distant"]
+        else Cube(light["position"], region)
+    )
+    worth, landings = _scout(sender, index, outlet, region)
+    if not worth.any():
         return None
-    volley = _volley(outlet.edges, _allot(outlet, scouts, region, budget))
-    landed = _shoot(sender, index, outlet, volley)
-    landed["light"] *= volley.areas[landed["ray"], None]
+    fewer = max(landings / np.count_nonzero(worth) / _USUAL_LANDINGS, 1)
+    volley = _volley(outlet, _allot(outlet, worth, budget / fewer))
+
+    def weigh(rays: slice, landed: np.ndarray) -> np.ndarray:
+        landed["light"] *= volley.areas[rays][landed["ray"], None]
+        return landed
+
+    landed = joined(_shoot(sender, index, outlet, volley, weigh))
     return landed if len(landed) else None
 
 
@@ -129,7 +119,7 @@ def bake_caustics(sender: Sender, region: Region) -> None:
     lights = light_records(sender.scene.lights, sender.renderer.shading.lights)
     shining, maps = np.flatnonzero(lights["area"] == 0), PhotonMap.allocate(len(lights))
     budget = max(sender.scene.bake.photons // len(shining), _LEAST_PHOTONS)
-    for index in shining:
+    for index in shining.tolist():
         landed = _photons_of(sender, region, index, lights[index], budget)
         if landed is not None:
             maps[index] = build_map(sender, region, landed)

@@ -54,11 +54,14 @@ class Errand(Enum):
 
 
 class Sighting(Record):
-    """`ray` counts within the batch. The normal is the geometric one, and `color` is the diffuse colour."""
+    """`ray` counts within the batch. The normal is the geometric one, and `color` is the diffuse colour.
+
+    `back_of` is the object that was met from behind or from within, or else 0.
+    """
 
     ray: Int
     hit: Bool
-    entering: Bool
+    back_of: Int
     is_random: Bool
     light: Vec
     color: Vec
@@ -98,7 +101,7 @@ def write_down(batch: Batch, frame: Frame, light: Vec, is_random: Bool) -> None:
             with when(ray["Surface:Hit"]):
                 sighting.position, sighting.normal = ray.point.position, ray.point.geometric_normal
                 sighting.color = ray["Surface:Color"] * ray["Surface:Local"]
-                sighting.entering = ray.point.entering
+                sighting.back_of = select(ray.point.entering, 0, ray.point.object_id)
         batch.found += 1
 
 

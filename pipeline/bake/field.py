@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from pipeline.bake.errands import Errand
-from pipeline.bake.irradiance import Grid, irradiance_at
+from pipeline.bake.irradiance import Grid, Trust, irradiance_at
 from pipeline.bake.lattice import Lattice
+from pipeline.bake.panorama import corner_directions
 from pipeline.bake.region import Region
-from pipeline.bake.sender import Sender, packed, planes_of
+from pipeline.bake.sender import Sender, light_of, packed, planes_of
 from pipeline.bake.sky import Sky
 from pipeline.scheduler.state import SLOTS
 from vsl.lanes import address
@@ -21,9 +22,14 @@ T = TypeVar("T")
 
 _OUTER_CELLS = 2
 # A probe that sees this share of the sky first takes the surfaces around it to be as bright as the sky.
-_OPEN = 0.25
-# For a probe that sees nothing but the backs of surfaces.
-_BURIED_TRUST = 0.01
+_OPEN = 0.15
+_CREVICE = 2
+# A probe is inside an object, or behind a wall, if these shares of its rays meet the backs of surfaces.
+_INSIDE, _BEHIND = 0.9, 0.4
+# What a probe counts for where it cannot see the point. It matters only if none of the eight can.
+_LAST_RESORT = 1e-6
+# A sun is looked for from this many points, up to this many cells from each probe, to soften its shadows.
+_SUN_RAYS, _SUN_REACH = 32, 1.0
 
 
 def _lattice(region: Region, probes: int) -> Lattice:
@@ -32,6 +38,20 @@ def _lattice(region: Region, probes: int) -> Lattice:
     cells = sides.max() / np.arange(1, probes // (2 * _OUTER_CELLS + 2) ** 2 + 1)
     nodes = (np.ceil(sides / cells[:, None]) + 1 + 2 * _OUTER_CELLS).prod(axis=1)
     return Lattice.over(region, cells[max(np.searchsorted(nodes, probes, "right") - 1, 0)], _OUTER_CELLS)
+
+
+def _stand_ins(is_buried: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
+    """Whose light each probe shows. A buried one shows a clear neighbour's, for points that have no other."""
+    shown, is_clear = np.arange(is_buried.size).reshape(is_buried.shape), is_clear.copy()
+    for axis in (0, 2, 1):
+        for step in (1, -1):
+            places, clear, buried = (
+                np.moveaxis(each, axis, 0)[::step] for each in (shown, is_clear, is_buried)
+            )
+            takes = buried[1:] & ~clear[1:] & clear[:-1]
+            places[1:][takes] = places[:-1][takes]
+            clear[1:] |= takes
+    return shown.reshape(-1)
 
 
 @contextmanager
@@ -53,9 +73,17 @@ class Field:
         self._centers = np.stack(np.meshgrid(*self._lattice.nodes, indexing="ij"), axis=-1).reshape(-1, 3)
         shape = len(self._centers), len(self._sky.directions)
         self._planes, self._direct = np.empty((2, *shape, 3), np.float32)
-        self._hit, self._trust = np.empty(shape, bool), np.empty(len(self._centers), np.float32)
+        self._hit, self._trust = np.empty(shape, bool), Trust.allocate(len(self._centers))
+        # The backs that the camera sees belong to its room, not to something that a probe is buried in.
+        around = sender.sightings(Errand.FIND, sender.scene.camera.position, corner_directions(32))
+        self._rooms = np.union1d(around["back_of"], [0])
         with without_recursion(sender):
             self._diffuse_hits = self._send(Errand.MATTE, self._note_surroundings)
+            self._soften_suns(Errand.MATTE, self._direct)
+        is_buried = self._trust["in_sight"].reshape([len(each) for each in self._lattice.nodes]) < 1
+        self._stand_ins = _stand_ins(
+            is_buried, self._trust["hidden"].reshape(is_buried.shape) > _LAST_RESORT / 2
+        )
         self._maps = np.empty((len(self._sky.lobes), *self._centers.shape), np.float32)
         self._grid = Grid.allocate()
         tables = map(address, (self._planes, self._trust, self._maps))
@@ -83,20 +111,41 @@ class Field:
 
     def _note_surroundings(self, probes: slice, seen: np.ndarray) -> tuple[np.ndarray, ...]:
         """Gives the rays that met a diffuse surface, with its colour, position and normal."""
-        self._hit[probes] = hit = seen["hit"] != 0
+        self._hit[probes] = seen["hit"] != 0
         self._planes[probes], self._direct[probes] = (
             planes_of(seen, self._centers[probes, None]),
             seen["light"],
         )
-        self._trust[probes] = np.where((hit & (seen["entering"] == 0)).mean(axis=1) > 0.9, _BURIED_TRUST, 1)
+        backs = np.isin(seen["back_of"], self._rooms, invert=True).mean(axis=1)
+        self._trust["in_sight"][probes] = np.where(backs > _INSIDE, _LAST_RESORT**2, 1)
+        self._trust["hidden"][probes] = np.where(backs > _BEHIND, _LAST_RESORT**2, _LAST_RESORT)
         flat = seen.reshape(-1)
         rays = np.flatnonzero(flat["color"] @ np.ones(3, np.float32) > 0)
         return probes.start * seen.shape[1] + rays, *(
             flat[key][rays] for key in ("color", "position", "normal")
         )
 
+    def _soften_suns(self, errand: Errand, radiance: np.ndarray) -> None:
+        """One ray would put each probe in full sun or none, and shadows would take the grid's shape."""
+        sky = self._sky
+        ways = np.searchsorted(sky.shares.cumsum(), (np.arange(_SUN_RAYS) + 0.5) / _SUN_RAYS)
+        closeness = (self._planes[:, ways] * sky.directions[ways]).sum(axis=-1)
+        reach = _SUN_REACH * self._lattice.cell * np.resize([1, 0.5, 0.8], _SUN_RAYS)
+        steps = 1 / np.maximum(closeness * 1.25, 1 / reach)
+        origins = (self._centers[:, None] + steps[..., None] * sky.directions[ways]).reshape(-1, 3)
+
+        def look_for(sun: int) -> np.ndarray:
+            chunks = self._sender.send(
+                errand, len(origins), lambda rays: (origins[rays], sky.directions[sun]), light_of, _SUN_RAYS
+            )
+            return np.concatenate(chunks).reshape(-1, _SUN_RAYS, 3).mean(axis=1)
+
+        with sky.as_background():
+            for sun in sky.suns:
+                radiance[:, sun] = look_for(sun)
+
     def _convolve(self, radiance: np.ndarray) -> None:
-        by_ray = radiance.transpose(1, 0, 2).reshape(radiance.shape[1], -1)
+        by_ray = radiance.transpose(1, 0, 2).take(self._stand_ins, axis=1).reshape(radiance.shape[1], -1)
         np.matmul(self._sky.lobes, by_ray, out=self._maps.reshape(len(self._maps), -1))
 
     def arriving(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
@@ -120,11 +169,24 @@ class Field:
             self._sender.share(len(self._diffuse_hits), relight, chunk=1)
             self._convolve(radiance)
 
+    def _first_guess(self) -> np.ndarray:
+        """Surfaces are as bright as the sky that a probe sees, unless it sees little, as from a room."""
+        sky, missed = self._sky, ~self._hit * self._sky.shares
+        share, light = missed.sum(axis=1, keepdims=True), missed @ sky.means
+
+        def radiance(surfaces: np.ndarray) -> np.ndarray:
+            return np.where(self._hit[..., None], surfaces[:, None], self._direct)
+
+        guess = light / np.maximum(share, _OPEN)
+        self._convolve(radiance(guess))
+        # A crevice sees little sky too, but unlike a room it opens out within a few cells.
+        way_out = sky.directions[missed.argmax(axis=1)]
+        outside = self.arriving(self._centers + way_out * (_CREVICE * self._lattice.cell), way_out)
+        return radiance(np.maximum(guess, np.minimum(outside, light / np.maximum(share, 1e-9))))
+
     def bake(self) -> None:
-        """Fills the grid with what the shaders return. They read it themselves, as the pass before left it."""
-        sky, missed = self._sky, packed(~self._hit)
-        guess = (missed * sky.shares) @ sky.means / np.maximum(missed @ sky.shares, _OPEN)[:, None]
-        radiance = np.where(self._hit[..., None], guess[:, None], self._direct)
+        """Fills the grid with what the shaders return. They read it too, as the pass before left it."""
+        radiance = self._first_guess()
         self._convolve(radiance)
         self._sender.publish(
             "irradiance", self._grid, self._planes, self._trust, self._maps, *self._lattice.arrays
@@ -135,4 +197,5 @@ class Field:
 
         for _ in range(self._sender.scene.bake.bounces):
             self._send(Errand.GATHER, note)
+            self._soften_suns(Errand.GATHER, radiance)
             self._convolve(radiance)

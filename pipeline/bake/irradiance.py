@@ -25,15 +25,23 @@ from vsl.lanes import (
     masked,
     routine,
     select,
-    when,
 )
 
-# In cells: how far a point is lifted off its surface, and how far above it a probe counts in full.
-LIFT, _FULL_HEIGHT = 0.25, 0.5
-# What a probe still counts for when it is hidden: it matters only where all eight are.
-_LAST_RESORT = 1e-4
+# In cells: how far a point is lifted off its surface to choose probes, and to be seen by them.
+LIFT, _SIGHT_LIFT = 0.2, 0.02
+# In cells: how far above the surface a probe counts in full.
+_FULL_HEIGHT = 0.5
+# What one below the surface's plane counts for. Under an overhang there may be no other.
+_BELOW = 2e-4
 # A point fades from a probe's sight over the reciprocal of this, as a share of the distance to the plane.
-_SHARPNESS = 30
+_SHARPNESS = 500
+
+
+class Trust(Record):
+    """What a probe counts for where it sees the point, and where it does not."""
+
+    in_sight: Float
+    hidden: Float
 
 
 class Grid(Record):
@@ -43,24 +51,28 @@ class Grid(Record):
     probes: Int
     ray_rows: Int
     planes: Array[Vec]
-    trust: Array[Float]
+    trust: Array[Trust]
     maps: Array[Vec]
 
 
 def _in_sight(grid: Grid, probe: Int, offset: Vec) -> Float:
-    first, seen = probe * (2 * grid.ray_rows * grid.ray_rows), Float(0)
+    """A ray with a quarter of the blend is enough to hide a point: a leak is worse than a probe too few."""
+    first, seen = probe * (2 * grid.ray_rows * grid.ray_rows), Float(1)
     for ray, weight in taps(grid.ray_rows, offset, at_corners=False):
-        seen += weight * saturate(1 + (1 - dot(grid.planes[first + ray], offset)) * _SHARPNESS)
-    return seen**4
+        behind = saturate((dot(grid.planes[first + ray], offset) - 1) * _SHARPNESS)
+        seen *= saturate(1 - 4 * weight * behind) ** 2
+    return seen
 
 
 @routine
-def irradiance(grid: Grid, mask: Bool16, position: Vec16, direction: Vec16, side: Vec16) -> Vec16:
-    """`side` is the unit normal of the surface that the position lies on."""
-    light, total = Variable(Vec.filled(0), WIDTH), Variable(Float(1e-30), WIDTH)
+def irradiance(
+    grid: Grid, mask: Bool16, position: Vec16, direction: Vec16, side: Vec16, back: Vec16
+) -> Vec16:
+    """`side` is the normal of the surface at the position, and `back` a step that is known to be clear."""
+    light, total = Variable(Vec.filled(0), WIDTH), Variable(Float(1e-35), WIDTH)
     with masked(mask):
         axes = [grid.axes[index] for index in range(3)]
-        lifted = position + side * (LIFT * axes[0].cell)
+        lifted, in_view = (position + back + side * (lift * axes[0].cell) for lift in (LIFT, _SIGHT_LIFT))
         places = [axis.locate(coordinate) for axis, coordinate in zip(axes, lifted, strict=True)]
         map_taps = list(taps(Int(MAP_ROWS), direction, at_corners=True))
         for corner in count(0, 8):
@@ -72,10 +84,8 @@ def irradiance(grid: Grid, mask: Bool16, position: Vec16, direction: Vec16, side
                 coordinates.append(axis.nodes[node + step])
             center = Vec(*coordinates)
             height = saturate(dot(center - position, side) / (_FULL_HEIGHT * axes[0].cell))
-            worth = Variable(grid.trust[probe] * (height + 0.01) * _LAST_RESORT)
-            with when(height > 0):
-                worth.value += height * _in_sight(grid, probe, lifted - center)
-            weight *= worth.value
+            trust, seen = grid.trust[probe], _in_sight(grid, probe, in_view - center)
+            weight *= (height + _BELOW) * (trust.hidden + trust.in_sight * seen)
             for place, share in map_taps:
                 light.value += grid.maps[place * grid.probes + probe] * (share * weight)
             total.value += weight
@@ -88,6 +98,6 @@ def irradiance_at(grid: Grid, positions: Array[Vec], normals: Array[Vec], light:
         points = start + lane_numbers(WIDTH)
         with masked(points < n):
             normal = normals[points]
-            arriving = irradiance(grid, points < n, positions[points], normal, normal)
+            arriving = irradiance(grid, points < n, positions[points], normal, normal, Vec.filled(0))
         for lane in each_lane(points < n):
             light[start + lane] = arriving.lane(lane)

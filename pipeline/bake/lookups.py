@@ -6,7 +6,7 @@ from pipeline.bake import irradiance as grids
 from pipeline.bake import reflection_probes, screen
 from pipeline.bake import surface_cache as cards
 from pipeline.scheduler.state import Frame, World
-from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, normalize, select, when
+from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, minimum, normalize, select, when
 
 
 def _once_baked(table: Pointer, read: Callable[[], Vec], until_then: Callable[[], Vec] | None = None) -> Vec:
@@ -24,11 +24,15 @@ def irradiance(world: World, surface: Frame | None, position: Vec, direction: Ve
     grid = grids.Grid(world.baked.irradiance)
 
     def read() -> Vec:
-        side = normalize(direction)
+        side, back, lift = normalize(direction), Vec.filled(0), grids.LIFT * grid.axes[0].cell
         if surface is not None:
-            is_here = length(position - surface.point.position) < grids.LIFT * grid.axes[0].cell
+            is_here = length(position - surface.point.position) < lift
             side = select(is_here, surface.point.geometric_normal, side)
-        return grids.irradiance(grid, active(), position, direction, side)
+            # The way that the ray came leads out of corners and crevices.
+            back = surface.rays.direction * -select(
+                is_here, minimum(lift, surface["Surface:Distance"] / 2), 0.0
+            )
+        return grids.irradiance(grid, active(), position, direction, side, back)
 
     return _once_baked(grid.pointer, read)
 

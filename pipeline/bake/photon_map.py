@@ -1,18 +1,12 @@
 """Where a light's photons landed, and the light that they add up to.
 
-Each photon spreads its power over a disc of its own, so no light is gained or lost. The disc is as wide
-as it must be to cover a set number of other photons: narrow in a focus, and wide where the light is thin.
+Each photon spreads its power over a disc of its own, so no light is gained or lost.
 Photons lie sixteen to a leaf of a sixteen-way tree, and one point meets a whole node or leaf at a time.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
-from pipeline.bake.region import Region
-from pipeline.bake.sender import Sender, packed
 from vsl.builtins.common import saturate
 from vsl.lanes import (
     WIDTH,
@@ -26,7 +20,6 @@ from vsl.lanes import (
     Variable,
     Vec,
     Vec16,
-    address,
     clamp,
     count,
     dot,
@@ -44,16 +37,12 @@ from vsl.lanes import (
 # Eight levels hold more photons than can be counted.
 _STACK = 8 * WIDTH
 _MOST_TRIES, _CLOSE_ENOUGH = 16, 0.15
-# Photons whose path drew random numbers lie on no lattice, and need wider discs to look smooth.
-_RANDOM_WIDENING = 3
-# The widest disc, against the region's radius or the distance from its centre; the narrowest, in pixels.
-_WIDEST, _NARROWEST = 0.1, 0.5
 # A point is off a disc's surface once it is this share of the radius above or below it.
 _THICKNESS = 0.5
 
 
 class Leaf(Record):
-    """`power` is divided by the disc's area once the radius is known."""
+    """`strength` is for fitting the radius. `power` and `direction` are for each unit of the disc's area."""
 
     position: Vec16
     normal: Vec16
@@ -128,9 +117,10 @@ def gather_photons(
         )
         with _leaves_near(maps[light], point, Float(0)) as leaf:
             weights = _weights(leaf, point, facing, leaf.radius)
-            power.value += leaf.power * weights
-            flow.value += leaf.direction * weights
-            any_near.value = Bool(True)
+            with when((weights > 0).any()):
+                power.value += leaf.power * weights
+                flow.value += leaf.direction * weights
+                any_near.value = Bool(True)
         with when(any_near.value):
             totals.lane(lane)[0], totals.lane(lane)[1] = power.value.map(_sum), flow.value.map(_sum)
     return totals[0], totals[1]
@@ -148,7 +138,7 @@ def _crowd(photons: PhotonMap, photon: Leaf, radius: Float) -> Float:
 
 
 @routine
-def _fit_discs(photons: PhotonMap, widest: Array[Float], first: Int, end: Int, neighbors: Float) -> None:
+def fit_discs(photons: PhotonMap, widest: Array[Float], first: Int, end: Int, neighbors: Float) -> None:
     """Each search starts from the answer for the photon before, which lies close by."""
     radius = Variable(widest[first] * 0.01)
     for index in count(first, end):
@@ -169,71 +159,3 @@ def _fit_discs(photons: PhotonMap, widest: Array[Float], first: Int, end: Int, n
                 | (tries.value == _MOST_TRIES)
             )
         photon.radius = radius.value
-
-
-def _spatial_order(positions: np.ndarray, region: Region) -> np.ndarray:
-    """Along a Z-order curve, through a space in which far places are drawn in."""
-    drawn_in = np.arcsinh((positions - packed(region.center)) / np.float32(region.radius))
-    bits = np.clip((drawn_in + 7.31) * 2**17, 0, 2**21 - 1).astype(np.int64)
-    for shift, pattern in (
-        (32, 0x1F00000000FFFF),
-        (16, 0x1F0000FF0000FF),
-        (8, 0x100F00F00F00F00F),
-        (4, 0x10C30C30C30C30C3),
-        (2, 0x1249249249249249),
-    ):
-        bits = (bits | bits << shift) & pattern
-    return np.argsort(bits[:, 0] | bits[:, 1] << 1 | bits[:, 2] << 2, kind="stable")
-
-
-def _in_sixteens(values: np.ndarray, filler: float) -> np.ndarray:
-    """With the lanes last, as in a record."""
-    room = np.full((len(values) + -len(values) % WIDTH, *values.shape[1:]), filler, np.float32)
-    room[: len(values)] = values
-    return np.moveaxis(room.reshape(-1, WIDTH, *values.shape[1:]), 1, -1)
-
-
-def _nodes_over(positions: np.ndarray, radii: np.ndarray | float) -> np.ndarray:
-    low, high = _in_sixteens(positions - radii, np.inf), _in_sixteens(positions + radii, -np.inf)
-    levels: list[np.ndarray] = []
-    while not levels or len(low) > 1:
-        low, high = _in_sixteens(low.min(axis=-1), np.inf), _in_sixteens(high.max(axis=-1), -np.inf)
-        nodes = np.zeros(len(low), Node.dtype)
-        nodes["low"], nodes["high"], nodes["holds_leaves"] = low, high, not levels
-        nodes["first_child"] = sum(map(len, levels[:-1])) + WIDTH * np.arange(len(low))
-        levels.append(nodes)
-    return np.concatenate(levels, dtype=Node.dtype)
-
-
-def build_map(sender: Sender, region: Region, landed: np.ndarray) -> tuple[int, int, int]:
-    """The fields of a PhotonMap, from the sightings of photons."""
-    landed = landed.take(_spatial_order(landed["position"], region))
-    positions, strengths = packed(landed["position"]), np.abs(landed["light"]) @ np.ones(3, np.float32)
-    # Against the brightest, which keeps the sums within single precision at any scale.
-    strengths = np.maximum(strengths / strengths.max(), 1e-20)
-    leaves = Leaf.allocate(math.ceil(len(landed) / WIDTH))
-    leaves["position"], leaves["normal"] = _in_sixteens(positions, 0), _in_sixteens(landed["normal"], 0)
-    leaves["strength"] = _in_sixteens(strengths, 0)
-
-    nodes, record, fit = _nodes_over(positions, 0), PhotonMap.allocate(), _fit_discs.native()
-    record[0] = address(nodes), address(leaves), len(nodes)
-    widest = packed(
-        _WIDEST * np.maximum(np.linalg.norm(positions - packed(region.center), axis=1), region.radius)
-    )
-    neighbors = sender.scene.bake.photon_neighbors
-    sender.share(len(landed), lambda _, some: fit(record, widest, some.start, some.stop, neighbors))
-
-    view = sender.world.fields["view"]
-    radii = leaves["radius"].reshape(-1)[: len(landed)]
-    radii = np.minimum(np.where(landed["is_random"], _RANDOM_WIDENING * radii, radii), widest)
-    radii = np.maximum(
-        radii, _NARROWEST * view["pitch"] * np.linalg.norm(positions - view["position"], axis=1)
-    )
-    spread = 1 / (math.pi * radii * radii)
-    leaves["radius"], leaves["power"] = (
-        _in_sixteens(radii, 1),
-        _in_sixteens(landed["light"] * spread[:, None], 0),
-    )
-    leaves["direction"] = _in_sixteens(landed["direction"] * (strengths * spread / spread.mean())[:, None], 0)
-    nodes = _nodes_over(positions, radii[:, None])
-    return sender.world.keep(nodes), sender.world.keep(leaves), len(nodes)

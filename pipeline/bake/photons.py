@@ -12,7 +12,7 @@ from pipeline.scheduler.recursion import reflect_and_refract
 from pipeline.scheduler.sampling import DIMENSIONS_PER_RAY
 from pipeline.scheduler.spawning import goes_across
 from pipeline.scheduler.stages import run_stage
-from pipeline.scheduler.state import Frame, Mode, Thread
+from pipeline.scheduler.state import Frame, Mode, Need, Thread
 from pipeline.scheduler.surfaces import meet
 from vsl.channels import Kind
 from vsl.lanes import (
@@ -46,7 +46,8 @@ def _continue_path(thread: Thread, frame: Frame) -> Bool:
     before, photon = parent.photon, frame.photon
     photon.gone = before.gone + parent["Surface:Distance"]
     photon.is_turned = before.is_turned | (kind != Kind.REFRACTION) | refracts(parent)
-    before.is_random |= parent.dimension != before.dimension + DIMENSIONS_PER_RAY
+    with when(thread.world.wants(Need.RANDOM)):
+        before.is_random |= parent.dimension != before.dimension + DIMENSIONS_PER_RAY
     photon.is_random, before.dimension = before.is_random, parent.dimension
     return ~(
         (kind == Kind.CUSTOM) & is_diffuse_bounce(thread, parent, goes_across(parent, frame.rays.direction))

@@ -55,7 +55,7 @@ def survey(sender: Sender) -> Region:
         return Region(np.array(settings.min), np.array(settings.max), clearing)
 
     points = seen["position"][seen["hit"] != 0].astype(float)
-    low, center, high = np.quantile(points if len(points) else [camera.look_at], [0.2, 0.5, 0.8], axis=0)
+    low, center, high = np.quantile(points if len(points) else [camera.look_at], [0.3, 0.5, 0.7], axis=0)
     distance = float(np.median(distances[seen["hit"] != 0])) if len(points) else math.dist(eye, center)
     objects = sender.renderer.geometry.bounds
     if np.isfinite(objects).all() and (objects[1] > objects[0]).any():

@@ -123,6 +123,10 @@ class Sender:
         return joined(chunks).reshape(directions.shape[:-1])
 
 
+def light_of(_: slice, seen: np.ndarray) -> np.ndarray:
+    return seen["light"].copy()
+
+
 def joined(chunks: list[np.ndarray]) -> np.ndarray:
     """NumPy would copy records one field at a time."""
     return np.concatenate([chunk.view(np.uint8) for chunk in chunks]).view(chunks[0].dtype)

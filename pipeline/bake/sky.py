@@ -13,7 +13,7 @@ import numpy as np
 
 from pipeline.bake.errands import Errand
 from pipeline.bake.panorama import cell_of, corner_directions, directions_at
-from pipeline.bake.sender import Sender, packed
+from pipeline.bake.sender import Sender, light_of, packed
 from pipeline.scheduler.state import SLOTS, Frame, Thread
 from vsl.lanes import Array, Bool16, Int, Int16, Record, Vec, address, dot, masked, routine, select
 from vsl.types import Stage
@@ -92,7 +92,7 @@ class Sky:
             some = slice(rays.start // each, rays.stop // each)
             return eye, directions_at(self.rows, down[some, :, None], around[some, None, :]).reshape(-1, 3)
 
-        chunks = self._sender.send(Errand.SKY, len(cells) * each, aim, lambda _, s: s["light"].copy(), each)
+        chunks = self._sender.send(Errand.SKY, len(cells) * each, aim, light_of, each)
         light = np.concatenate(chunks).reshape(len(cells), side, side, 3)
         areas = np.sin(down * math.pi / self.rows)
         areas /= side * areas.sum(axis=1, keepdims=True)

@@ -15,7 +15,7 @@ LONGEST_SIDE = 32_768
 MOST_PIXELS = 16_384 * 8_192
 MOST_IRRADIANCE_PROBES = 250_000
 MOST_BAKED_RAYS = 50_000_000
-MOST_PHOTONS = 10_000_000
+MOST_PHOTONS = 5_000_000
 
 Side = Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
 Bounces = Annotated[int, Meta(ge=0, le=MOST_DEPTH)]
@@ -116,14 +116,14 @@ class Bake(Table, kw_only=True):
     min: Vec3 | None = None
     max: Vec3 | None = None
     bounces: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] = 2
-    irradiance_probes: Annotated[int, Meta(ge=216, le=MOST_IRRADIANCE_PROBES)] = 3000
+    irradiance_probes: Annotated[int, Meta(ge=216, le=MOST_IRRADIANCE_PROBES)] = 6000
     irradiance_rays: Annotated[int, Meta(ge=32, le=8192)] = 128
     cache_resolution: Annotated[int, Meta(ge=1, le=2048)] = 160
     probes: Annotated[list[Vec3], Meta(max_length=256)] = field(default_factory=list)
     probe_size: Annotated[int, Meta(ge=2, le=2048)] = 192
     screen_size: Annotated[int, Meta(ge=1, le=4096)] = 512
-    photons: Annotated[int, Meta(ge=1, le=MOST_PHOTONS)] = 150_000
-    photon_neighbors: Annotated[int, Meta(ge=4, le=4096)] = 32
+    photons: Annotated[int, Meta(ge=1, le=MOST_PHOTONS)] = 200_000
+    photon_neighbors: Annotated[int, Meta(ge=4, le=4096)] = 56
 
     def faults(self) -> Iterator[tuple[str, str]]:
         if (self.min is None) != (self.max is None):
