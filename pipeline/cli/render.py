@@ -7,8 +7,10 @@ from typing import Any
 
 from pipeline.cli.frame_options import add_frame_options
 from pipeline.cli.job import Job
+from pipeline.cli.main import WrongCall
 from pipeline.cli.options import add_render_options
 from pipeline.images import IMAGE_SUFFIXES, write_image
+from vsl.diagnostics import Diagnostic
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,6 +32,8 @@ def add_output_option(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     title = Path(arguments.scene).stem
     if arguments.frames or arguments.resume or arguments.cluster is not None:
+        if arguments.watch:
+            raise WrongCall(Diagnostic("--watch cannot be used with --frames, --resume or --cluster"))
         from pipeline.cli.frames import render_sequence
 
         render_sequence(arguments, _output(arguments, title))

@@ -70,4 +70,5 @@ def test_every_kind_of_file_is_watched_and_faults_are_survived(tmp_path, replace
 
 def test_a_wrong_call_is_not_waited_out(scene, tmp_path):
     assert run(["render", str(scene), "-o", str(tmp_path / "out.unknown"), "--watch"]) == 2
+    assert run(["render", str(scene), "--frames", "1", "--watch"]) == 2
     assert run(["render", str(tmp_path / "none.toml"), "--watch"]) == 1
