@@ -29,9 +29,8 @@ from vsl.lanes import (
 
 # As `Facts.size` counts. A block of a usual size is left whole.
 _LARGEST_WHOLE = 2000
-_LARGEST_PIECE = 400
-
-Locals = dict[tree.Local, Value]
+_LARGEST_PIECE = 160
+_ROW = 4 * WIDTH
 
 
 @dataclass
@@ -48,11 +47,14 @@ class Stored(NamedTuple):
 
     rows: Pointer
     offset: int
-    annotation: Any
+    form: Any
 
     @property
     def value(self) -> Value:
-        return self.rows.offset(self.offset).load(self.annotation)
+        return self.rows.offset(self.offset).load(Annotated[self.form])
+
+
+Locals = dict[tree.Local, Value | Stored]
 
 
 def last_uses(block: tree.Block) -> dict[tree.Local, int]:
@@ -138,38 +140,45 @@ def holding_channels(host: Host, piece: Piece) -> Iterator[Any]:
         host.write(channel, variable.value)
 
 
-def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> dict[tree.Local, Stored]:
-    """Emits a function and a call to it. Locals go in and out through rows on the caller's stack."""
-    state, taken = host.state(), dict[tree.Local, Value]()
+def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]) -> Locals:
+    """Emits a function and a call to it. Locals go in, and then out, through rows on the caller's stack."""
+    state, taken = host.state(), Locals()
+    split = _size(given)
 
     def body(mask: Bool, rows: Pointer, *inner_state: Any) -> None:
         with masked(mask):
-            loaded = {local: place.value for local, place in _places(rows, given).items()}
-            taken.update(emit(host.with_state(inner_state), loaded))
-            _store(rows, taken)
+            taken.update(emit(host.with_state(inner_state), _places(rows, 0, given)))
+            _store(rows, split, taken)
 
     signature = Signature((Bool16, Pointer, *map(type, state)))
     symbol = signature.define_private(body)
-    length = max(sum(map(_row_count, locals.values())) for locals in (given, taken))
-    rows = Array.on_stack(Int16, length + 1).pointer
-    _store(rows, given)
+    rows = Array.on_stack(Int16, (split + _size(taken)) // _ROW + 1).pointer
+    _store(rows, 0, given)
     signature.call(symbol, active(), rows, *state)
-    return _places(rows, taken)
+    return _places(rows, split, taken)
 
 
-def _row_count(value: Value) -> int:
-    return len(value) if isinstance(value, Vec) else 1
+def _form(value: Value | Stored) -> tuple[type, Wide]:
+    if isinstance(value, Stored):
+        return value.form
+    return type(value), Wide(value.width, len(value) if isinstance(value, Vec) else 1)
 
 
-def _places(rows: Pointer, locals: Locals) -> dict[tree.Local, Stored]:
-    places, row = {}, 0
+def _size(locals: Locals) -> int:
+    return sum(_ROW * _form(value)[1].parts for value in locals.values())
+
+
+def _places(rows: Pointer, offset: int, locals: Locals) -> dict[tree.Local, Any]:
+    places = {}
     for local, value in locals.items():
-        annotation: Any = Annotated[type(value), Wide(value.width, _row_count(value))]
-        places[local], row = Stored(rows, 4 * WIDTH * row, annotation), row + _row_count(value)
+        places[local] = Stored(rows, offset, _form(value))
+        offset += _ROW * _form(value)[1].parts
     return places
 
 
-def _store(rows: Pointer, locals: Locals) -> None:
+def _store(rows: Pointer, offset: int, locals: Locals) -> None:
     with unmasked():
-        for local, place in _places(rows, locals).items():
-            rows.offset(place.offset).store(place.annotation, locals[local])
+        for place, value in zip(_places(rows, offset, locals).values(), locals.values(), strict=True):
+            rows.offset(place.offset).store(
+                Annotated[place.form], value.value if isinstance(value, Stored) else value
+            )

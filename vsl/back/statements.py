@@ -105,7 +105,7 @@ class Body:
         return True
 
     def _piece(self, piece: Piece) -> None:
-        given = {local: self._expressions.read(local) for local in piece.mentioned if local in self._locals}
+        given = {local: self._outside_variable(local) for local in piece.mentioned if local in self._locals}
         changed = [local for local in self._survey.facts(*piece.block).assigned if local in given]
 
         def emit(host: Host, locals: Locals) -> Locals:
@@ -119,9 +119,13 @@ class Body:
 
         for local, stored in call_apart(self._host, given, emit).items():
             if isinstance(held := self._locals.get(local), Variable):
-                held.value = stored.value
+                held.value = stored.value  # type: ignore[union-attr]
             else:
                 self._locals[local] = stored
+
+    def _outside_variable(self, local: tree.Local) -> Any:
+        held = self._locals[local]
+        return held.value if isinstance(held, Variable) else held
 
     def _inner_block(self, block: tree.Block) -> None:
         """Behind a branch: the values of the locals that it declares are out of reach afterwards."""
