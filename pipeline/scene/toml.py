@@ -13,7 +13,8 @@ LARGEST_TOML = 64_000_000
 def read(path: str) -> tuple[dict[str, Any], Origin]:
     source = read_source(path, LARGEST_TOML)
     try:
-        data = tomli.loads(source.text)
+        # The parser is compiled, and hears Ctrl-C only when it calls back into Python.
+        data = tomli.loads(source.text, parse_float=lambda number: float(number))
     except tomli.TOMLDecodeError as fault:
         message = f"this is not valid TOML: {fault.msg[:1].lower()}{fault.msg[1:200]}"
         place = min(fault.pos, len(source.text.rstrip()))

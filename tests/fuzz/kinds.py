@@ -113,13 +113,13 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "vsl": Kind(_vsl, 350),
-    "nff": Kind(_nff, 200),
+    "vsl": Kind(_vsl, 450),
+    "nff": Kind(_nff, 230),
     "mesh": Kind(_mesh, 250),
-    "scene-text": Kind(_scene_text, 80),
-    "scene-values": Kind(_scene_values, 90),
-    "shader": Kind(_shader, 15),
-    "compiler": Kind(_compiler, 15),
+    "scene-text": Kind(_scene_text, 30),
+    "scene-values": Kind(_scene_values, 30),
+    "shader": Kind(_shader, 5),
+    "compiler": Kind(_compiler, 5),
 }
 
 
