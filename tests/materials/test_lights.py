@@ -204,8 +204,16 @@ def test_path_diffuse_gathers_by_the_cosine():
     assert result == approx([0.8 / 4] * 3, rel=0.01)
 
 
-@pytest.mark.parametrize("depth", [1, 2, 6])
+@pytest.mark.parametrize("depth", [1, 2, 5])
 def test_inside_a_diffuse_sphere_the_bounces_are_a_geometric_series(depth):
     lamp = {"type": "point", "position": [0, 0, 0], "color": 36}
     image = picture([ball("PathDiffuse", radius=6)], lights=[lamp], render={"depth": depth})
     assert image == approx(sum(0.8**bounce for bounce in range(1, depth + 1)), rel=1e-4)
+
+
+def test_russian_roulette_keeps_the_sum_of_the_series_with_fewer_rays():
+    lamp = {"type": "point", "position": [0, 0, 0], "color": 36}
+    scene = scene_of([ball("PathDiffuse", radius=6)], lights=[lamp], render={"depth": 60, "samples": 256})
+    result = render(scene, size=[16, 16])
+    assert result.image.mean(dtype=float) == approx(0.8 / (1 - 0.8), rel=0.005)
+    assert result.rays["custom"] < 7 * result.rays["camera"]
