@@ -2,11 +2,12 @@
 
     python -m benchmarks.debugging SCENE...
 
-Channels and passes are timed in processor time on one thread, at 1024x1024 and the scene's own samples.
-`trace` is timed as a whole warm command. Times are the best of several runs.
+Times are processor time, the best of several runs. Channels and passes run on one thread, at 1024x1024 and
+the scene's own samples; `trace` is timed as a whole warm command.
 """
 
 import argparse
+import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -54,7 +55,9 @@ def channels(scenes: list[Path], repeats: int) -> None:
 
 def traces(scenes: list[Path], repeats: int, scratch: Path) -> None:
     def seconds(*words: object) -> float:
-        return channelray([*words, "--size", "64x64"], scratch).seconds
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        channelray([*words, "--size", "64x64"], scratch)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
     table = Table("A warm trace over a warm 64x64 render", "scene", "render", "trace", "ratio")
     for path in scenes:

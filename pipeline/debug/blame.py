@@ -126,7 +126,7 @@ class Detective:
                 if origin.span
             ]
             if leads:
-                return max(leads, key=_order)
+                return max(leads, key=lambda origin: (origin.is_nan, origin.order))
         return None
 
     def _operand_origins(self, assignment: Assignment) -> Iterator[Origin]:

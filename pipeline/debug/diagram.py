@@ -87,7 +87,7 @@ class _Diagram:
         return [
             element(
                 "path",
-                tooltip(self._renderer.geometry.name_of(object_id)),
+                tooltip(self._renderer.geometry.name_of(object_id) if object_id else "objects"),
                 d=_path(*(np.array([*chain[:-1:2], chain[-1]]) * self._scale for chain in chains)),
                 fill="none",
                 stroke="#6b7280",

@@ -97,4 +97,5 @@ def _inside(part: Part, level: int) -> Iterator[tuple[int, str]]:
     for step in part.steps:
         yield from _step(step, level)
     if part.omitted:
-        yield level, f"... {part.omitted:,} more left out, with all that is below"
+        least = "at least " if isinstance(part, ShaderRun) else ""
+        yield level, f"... {least}{part.omitted:,} more left out, with all that is below"

@@ -47,6 +47,8 @@ def _crossings(renderer: Renderer, patch: Patch, axis: int) -> list[tuple[int, f
     starts = patch.corner + np.outer(np.linspace(0, patch.size[1 - axis], _LINES), patch.axes[1 - axis])
     rays, points = Rays.allocate(_LINES // WIDTH), SurfacePoint.allocate(_LINES // WIDTH)
     rays["direction"], rays["context"] = along[:, None], address(worker.memory)
+    sizes = np.array([shape.object_count for shape in renderer.scene.objects], int)
+    last_ids, is_bulk = np.cumsum(sizes), sizes > 1
     gone, cast = np.zeros(_LINES), _cast.native()
     found: list[tuple[int, float, int]] = []
 
@@ -59,6 +61,7 @@ def _crossings(renderer: Renderer, patch: Patch, axis: int) -> list[tuple[int, f
             reached = np.where(hit, gone + rays["distance"].ravel(), length)
             lines = np.flatnonzero(hit)
             ids = points["object_id"].ravel()[lines]
+            ids = np.where(is_bulk[np.searchsorted(last_ids, ids)], 0, ids)
             found.extend(zip(lines.tolist(), reached[lines].tolist(), ids.tolist(), strict=True))
             gone[:] = reached + np.maximum(4 * points["gap"].ravel(), length * 1e-4)
             if not len(lines):
@@ -69,7 +72,7 @@ def _crossings(renderer: Renderer, patch: Patch, axis: int) -> list[tuple[int, f
 
 
 def outline(renderer: Renderer, patch: Patch) -> dict[int, list[list[Point]]]:
-    """Chains of points in the patch's plane, by object id.
+    """Chains of points in the patch's plane, by object id. The many small objects of an NFF file share id 0.
 
     The lines form a grid. An outline that enters a cell leaves it again, which joins two crossings.
     """

@@ -92,6 +92,10 @@ class Tap:
             self._failure = failure
             self.renderer.cancel()
 
+    def mute_below(self, is_muted: bool) -> None:
+        """Stops, or starts again, the events of frames deeper than this one."""
+        self.renderer.world.fields["listened_depth"] = self.level + 1 if is_muted else 0
+
     @property
     def site(self) -> Site:
         return site_of(self.renderer.shading, self.renderer.program, *self.details)

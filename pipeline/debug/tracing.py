@@ -25,6 +25,8 @@ MOST_STEPS_IN_A_PART = 1000
 MOST_STEPS = 50_000
 # Even past MOST_STEPS, so that a huge first branch does not hide the shallow ones after it.
 _RAYS_KEPT_IN_A_LEVEL = 4
+# Past this, rays that are left out are no longer searched for a NaN's source, and run at native speed.
+_MOST_EVENTS = 100_000
 # Stages that give their channels a first value.
 _STARTS_AFRESH = (Stage.CAMERA, Stage.LIGHT_PROPERTIES)
 _BEGINS = (Event.RAY_BEGINS, Event.LIGHT_BEGINS, Event.SHADER_BEGINS)
@@ -78,7 +80,7 @@ class Storyteller:
         self._watches: list[_Watch] = []
         self._total_reflections: list[TracedRay] = []
         self._rays_by_level: Counter[int] = Counter()
-        self._steps = self._skipping = 0
+        self._steps = self._skipping = self._events = 0
         self._writable = cache(self._find_writable)
         self._handlers = {event: getattr(self, f"_{event.name.lower()}") for event in Event}
 
@@ -100,6 +102,9 @@ class Storyteller:
             self._skipping = 1
         else:
             self._handlers[event]()
+        self._events += 1
+        if self._events > _MOST_EVENTS and event in (Event.RAY_BEGINS, Event.RAY_ENDS):
+            self._tap.mute_below(event is Event.RAY_BEGINS and self._skipping > 0)
 
     def _has_room_to_begin(self, event: Event) -> bool:
         has_room = len(self._parts[-1].steps) < MOST_STEPS_IN_A_PART
@@ -145,10 +150,12 @@ class Storyteller:
             return
         watch = self._watches[-1]
         old, new = watch.values, self._values(watch)
-        for name, span in watch.writes.items():
+        # A long loop stops reporting its writes. Traced Ray also changes whenever a ray is cast.
+        unheard = [name for name in old if old[name] is not None and not name.startswith("Traced Ray")]
+        for name in dict.fromkeys([*watch.writes, *unheard]):
             # By their text, so that a NaN that stays is no change.
             if old[name] != new[name] and repr(old[name]) != repr(new[name]):
-                self._add(Change(name, old[name], new[name], span))
+                self._add(Change(name, old[name], new[name], watch.writes.get(name)))
             old[name] = new[name]
         watch.writes = {}
 
@@ -265,8 +272,12 @@ class Storyteller:
 
     def _total_reflection(self) -> None:
         """It is told after the reflected ray, where the refracted one would have come."""
+        tap = self._tap
+        # An opaque material may give a ratio too, as NFF's does, with no thought of a refracted ray.
+        if tap["Surface:Eta"] and not any(tap["Surface:Transparency"]) and max(tap["Surface:Reflection"]) < 1:
+            return
         ray = self._uncast("total internal reflection")
-        ray.kind, ray.origin, ray.direction = "refraction", self._tap["Surface:Position"], None
+        ray.kind, ray.origin, ray.direction = "refraction", tap["Surface:Position"], None
         ray.weight = (0.0, 0.0, 0.0)
         self._total_reflections.append(ray)
 

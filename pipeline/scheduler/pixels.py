@@ -6,6 +6,7 @@ Arrays are padded to whole blocks, so a block is stored a row at a time with no 
 import operator
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import reduce
 from typing import Annotated, Any
 
 from pipeline.scheduler.state import ROW, Thread
@@ -146,7 +147,9 @@ def _store_output(output: Output, rows: Array[Int16], pixels: Pixels, first_pixe
                 parts = [
                     mean(v) if blend is Blend.MEAN else _reduced(v, group, _COMBINE[blend]) for v in values
                 ]
-                _store(output.pixels, first_pixel, pixels.width, parts, group)
+                # The arrays start as zeros, so most channels need touch no memory where rays miss.
+                with when((reduce(operator.or_, parts) != 0).any()):
+                    _store(output.pixels, first_pixel, pixels.width, parts, group)
                 choosing.leave()
 
 

@@ -61,7 +61,9 @@ class Event(IntEnum):
 def report(thread: Thread, frame: Frame, mode: Mode, event: Event, *details: IntLike) -> None:
     if mode.events:
         padded = (*details, 0, 0, 0)[:3]
-        LISTENER.call(thread.world.listener, int(event), frame.pointer, active().bits(), *padded)
+        limit = thread.world.listened_depth
+        with when((limit == 0) | (frame.depth <= limit)):
+            LISTENER.call(thread.world.listener, int(event), frame.pointer, active().bits(), *padded)
 
 
 def tally(thread: Thread, counter: Counter | Int) -> None:

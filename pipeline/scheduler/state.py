@@ -171,6 +171,8 @@ class World(Record):
     trace: Pointer
     cast: Pointer
     listener: Pointer
+    # If not 0, the listener hears nothing of frames deeper than this.
+    listened_depth: Int
 
     needs: Int
     stop: Int

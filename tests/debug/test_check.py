@@ -83,7 +83,9 @@ def test_a_channel_whose_writer_the_scene_does_not_use(command):
         material Writer { surface properties { Surface:Wear = 1 } }
         material Reader { surface properties { Surface:Color = Surface:Wear } }"""
     )
-    scene = 'include = ["a.vsl"]\nmaterials.Matte.color = "Surface:Wear"\nobjects = [{shape = "sphere", material = %s}]'
+    scene = """include = ["a.vsl"]
+        materials.Matte.color = "Surface:Wear"
+        objects = [{shape = "sphere", material = %s}]"""
     expected = {'["Writer", "Reader", "Matte"]': [], '"Reader"': [("a.vsl", 3)], '"Matte"': [("s.toml", 2)]}
     for used, places in expected.items():
         Path("s.toml").write_text(scene % used)

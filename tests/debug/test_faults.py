@@ -75,6 +75,14 @@ CASES = {
             Surface:Reflection = sqrt(-Surface:Distance)  // here
             Surface:Specular = 0.1
         } }""",
+    "on its way to a filtered look-up": """
+        vec2 place(vec2 p) {
+            return p + sqrt(-Surface:Distance)  // here
+        }
+        material A { surface properties {
+            vec2 p = place(Surface:Position.xy)
+            Surface:Illumination = p.x + fwidth(p.y)
+        } }""",
     "from the sky": """
         material A { surface properties { Surface:Illumination = environment(Surface:Normal) } }
         material Sky { background {
@@ -114,7 +122,10 @@ def test_the_line_that_first_made_it(vsl):
 
 
 def test_a_nan_names_the_infinity_that_it_came_from():
-    vsl = "material A { surface properties {\nfloat a = 1 / (Surface:Distance - 5)\nSurface:Illumination = a - a } }"
+    vsl = """material A { surface properties {
+        float a = 1 / (Surface:Distance - 5)
+        Surface:Illumination = a - a
+    } }"""
     (warning,) = render(scene_of([wall(0, "A")], vsl)).warnings
     assert warning.where.line == 3
     assert "from an infinity made at <vsl>:2:" in warning.notes[0]
@@ -147,7 +158,10 @@ def test_the_command_in_the_warning_shows_the_fault(command):
 
 
 def test_a_tree_that_explodes_is_a_located_error():
-    vsl = "\nmaterial A { surface finishing { for (int i = 0; i < 9; i += 1) trace(Surface:Position, Surface:Normal, 1) } }"
+    vsl = """
+    material A { surface finishing {
+        for (int i = 0; i < 9; i += 1) trace(Surface:Position, Surface:Normal, 1)
+    } }"""
     with pytest.raises(UserError, match=r"<vsl>:2:.*exploded"):
         render(scene_of([wall(0, "A"), wall(9, "A", -1)], vsl, render={"depth": 30}))
 

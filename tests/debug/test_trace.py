@@ -126,6 +126,12 @@ def test_total_internal_reflection_from_a_camera_inside_glass():
     ]
 
 
+def test_an_opaque_surface_with_a_ratio_loses_no_refracted_ray():
+    materials = {"NFF": {"specular": 0.5, "ior": 0.1}}
+    root = trace_pixel(scene_of([wall(0, "NFF")], position=(3, 0, 3), materials=materials), 0, 0)
+    assert [ray.kind for ray in root.rays] == ["reflection"]
+
+
 def test_each_light_has_its_outcome_and_shadow_ray():
     vsl = "material Red { surface properties { Surface:Color = 0; Surface:Transparency = (1, 0, 0) } }"
     objects = [
@@ -179,6 +185,18 @@ def test_a_huge_tree_is_cut_short_but_its_value_is_whole():
     assert "1 more left out" in narrate(shallow)
 
 
+def test_a_tree_that_explodes_is_an_error_here_too():
+    vsl = """material A { surface finishing {
+        for (int i = 0; i < 9; i += 1) trace(Surface:Position, Surface:Normal, 1)
+    } }"""
+    scene = scene_of([ball("A", radius=9)], vsl, render={"depth": 6})
+    root = trace_pixel(scene, 0, 0, levels=2)
+    assert [(ray.depth, ray.shaders[0].omitted) for ray in root.rays] == [(2, 9)] * 9
+    scene.render.depth = 30
+    with pytest.raises(UserError, match="exploded"):
+        trace_pixel(scene, 0, 0, levels=2)
+
+
 def test_the_deepest_tree_can_be_told():
     scene = scene_of([wall(0, "Mirror"), wall(9, "Mirror", -1)], render={"depth": 256})
     root = trace_pixel(scene, 0, 0)
@@ -187,11 +205,11 @@ def test_the_deepest_tree_can_be_told():
 
 
 def test_endless_printing_is_cut_short_and_endless_looping_is_an_error():
-    vsl = (
-        "material M { param int n = 50000\n surface properties { for (int i = 0; i < n; i += 1) print(i) } }"
-    )
+    vsl = """material M { param int n = 50000
+        surface properties { for (int i = 0; i < n; i += 1) print(i); Surface:Shininess = 1 } }"""
     shader = trace_pixel(scene_of([wall(0, "M")], vsl), 0, 0).shaders[1]
-    assert len(shader.steps) == MOST_STEPS_IN_A_PART
+    assert len(shader.own(Printed)) == MOST_STEPS_IN_A_PART
+    assert changes(shader) == {"Surface:Shininess": (32, 1)}
     assert shader.omitted
     with pytest.raises(UserError, match=r"<vsl>:2:.*this loop had not ended"):
         trace_pixel(scene_of([wall(0, "M")], vsl, materials={"M": {"n": 2**30}}), 0, 0)

@@ -16,7 +16,9 @@ material Speckled { surface properties {
     Surface:Illumination = (hash(pixel), hash(pixel + 0.3), 4 * hash(pixel + 0.6))
     Surface:Wear = hash(pixel + 0.9)
 } }
-material Spark { surface properties { Surface:Illumination = floor(Camera:Pixel) == floor(Camera:Size / 2) ? 1001 : 0 } }
+material Spark { surface properties {
+    Surface:Illumination = floor(Camera:Pixel) == floor(Camera:Size / 2) ? 1001 : 0
+} }
 """
 
 
@@ -37,7 +39,10 @@ def shifted(image, dx, dy):
 @pytest.mark.parametrize(("dx", "dy"), [(0, 0), (1, 0), (-3, 2), (20, -1), (2**31 - 1, -(2**31))])
 def test_neighbours_come_from_the_pass_before_and_are_clamped(dx, dy):
     vsl = """material Shift { param int dx = 0, dy = 0
-        image processing { Image:Illumination = 9; Image:Illumination = neighbor(Image:Illumination, dx, dy) } }"""
+        image processing {
+            Image:Illumination = 9
+            Image:Illumination = neighbor(Image:Illumination, dx, dy)
+    } }"""
     before, after = before_and_after(speckled([{"use": "Shift", "dx": dx, "dy": dy}] * 2, vsl))
     assert (after == shifted(shifted(before, dx, dy), dx, dy)).all()
 
