@@ -37,7 +37,7 @@ class Animator:
         self._geometry: Geometry | None = None
         self._placement: list[object] = []
         self._renderer: Renderer | None = None
-        self._seconds = {"compile": 0.0, "build": 0.0}
+        self._seconds: dict[str, float] = {}
 
     def check(self, frames: Iterable[int]) -> None:
         """Raises a fault that only a frame between two keys has, such as a scale that passes through 0."""
@@ -46,25 +46,30 @@ class Animator:
 
     def renderer(self, frame: int) -> Renderer:
         if self._renderer is None or self._renderer.scene.render.frame != frame:
+            self._seconds = self.take_seconds()
             self._renderer, started = None, perf_counter()
             scene = self._timeline.scene_at(frame)
             geometry = self._geometry_of(scene)
-            self._seconds["build"] += perf_counter() - started
+            self._seconds = summed([self._seconds, {"build": perf_counter() - started}])
             self._renderer = Renderer(scene, threads=self._threads, geometry=geometry)
-            for step, seconds in self._renderer.seconds.items():
-                self._seconds[step] = self._seconds.get(step, 0) + seconds
-            self._renderer.seconds = {}
         return self._renderer
+
+    def baked_renderer(self, frame: int) -> Renderer:
+        renderer = self.renderer(frame)
+        renderer.bake()
+        return renderer
 
     def take_seconds(self) -> dict[str, float]:
         """The time that making renderers has taken since the last call."""
-        taken, self._seconds = self._seconds, dict.fromkeys(self._seconds, 0.0)
+        taken, self._seconds = self._seconds, {}
+        if self._renderer:
+            taken, self._renderer.seconds = summed([taken, self._renderer.seconds]), {}
         return taken
 
     def render(self, frame: int, progress: Progress | None = None) -> Result:
-        renderer, started = self.renderer(frame), perf_counter()
+        renderer, started = self.baked_renderer(frame), perf_counter()
         result = develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
-        return result._replace(seconds=summed([self.take_seconds(), result.seconds]))
+        return result._replace(seconds=result.seconds | self.take_seconds())
 
     def cancel(self) -> None:
         """From any thread: ends the frame in hand."""

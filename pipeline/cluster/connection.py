@@ -1,10 +1,13 @@
 """Reaching a scheduler, or starting one on this machine."""
 
 import logging
+import re
+import signal
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 
 import dask
 from distributed import Client, LocalCluster
@@ -16,8 +19,13 @@ from vsl.diagnostics import error
 LOCAL = "local"
 SECONDS_TO_CONNECT = 10.0
 SECONDS_WITHOUT_WORKERS = 20.0
+_SECONDS_TO_LEAVE = 2
 _DEFAULT_PORT = 8786
-_NO_PAGES = {"distributed.scheduler.http.routes": (), "distributed.worker.http.routes": ()}
+_NO_MONITORING = {
+    "distributed.scheduler.http.routes": (),
+    "distributed.worker.http.routes": (),
+    "distributed.worker.profile.enabled": False,
+}
 
 
 @contextmanager
@@ -34,14 +42,17 @@ def connected(address: str, threads: int | None) -> Iterator[Client]:
             raise error(
                 f"cannot reach a scheduler at '{address}'", None, *filter(None, [reason, note])
             ) from None
-        stack.callback(client.close)
-        yield client
+        try:
+            yield client
+        finally:
+            with suppress(OSError):
+                client.close(_SECONDS_TO_LEAVE)
 
 
 def workers_of(client: Client) -> list[str]:
     """Their addresses. With none it waits a while, since one may be starting or restarting."""
     deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
-    while not (workers := ask(client, "ncores")):
+    while not (workers := _roll_call(client)):
         if time.monotonic() > deadline:
             raise error(
                 f"the scheduler has had no workers for {SECONDS_WITHOUT_WORKERS:g} seconds",
@@ -52,37 +63,50 @@ def workers_of(client: Client) -> list[str]:
     return list(workers)
 
 
-def ask(client: Client, operation: str, **arguments: object) -> dict[str, object]:
-    """The client's own methods would wait without end for a scheduler that has stopped answering."""
-    try:
-        if client.status != "running":
-            raise ConnectionError
-        call = getattr(client.scheduler, operation)
-        return client.sync(call, callback_timeout=SECONDS_TO_CONNECT, **arguments)
-    except OSError:
-        raise error("the connection to the scheduler was lost") from None
+def _roll_call(client: Client) -> dict[str, int]:
+    with suppress(OSError):
+        if client.status == "running":
+            return client.nthreads(callback_timeout=SECONDS_TO_CONNECT)
+    raise error("the connection to the scheduler was lost")
 
 
 def _with_port(address: str) -> str:
-    return address if ":" in address.rpartition("/")[2] else f"{address}:{_DEFAULT_PORT}"
+    match = re.fullmatch(r"((?:[a-z]+://)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\]))(?::([0-9]{1,5}))?/?", address)
+    if not match or not 0 < (port := int(match[2] or _DEFAULT_PORT)) < 2**16:
+        raise error(f"expected '{LOCAL}' or a scheduler's address such as tcp://HOST:8786, not '{address}'")
+    return f"{match[1]}:{port}"
 
 
 @contextmanager
 def _local_cluster(threads: int | None) -> Iterator[LocalCluster]:
     workers, each = nprocesses_nthreads(threads or available_threads())
-    with dask.config.set(_NO_PAGES):
-        # A scheduler runs whatever it is sent. A key made for this run keeps out the machine's other users.
-        with LocalCluster(
-            host="127.0.0.1",
-            security=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            n_workers=workers,
-            threads_per_worker=each,
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster:
-            yield cluster
+    with dask.config.set(_NO_MONITORING), ExitStack() as stack:
+        with _interrupts_held():
+            cluster = LocalCluster(
+                host="127.0.0.1",
+                # A scheduler runs whatever it is sent. A key made for this run keeps other users out.
+                security=True,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                n_workers=workers,
+                threads_per_worker=each,
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield cluster
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C waits for the block's end. Processes that it starts never hear one: we stop them."""
+    # Starting this later would let interrupts through again.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

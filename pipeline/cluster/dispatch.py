@@ -1,4 +1,4 @@
-"""Handing orders to workers as they become free. Dask gives those of a worker that dies to another."""
+"""Handing orders to workers as they become free, and again if their worker dies."""
 
 import pickle
 import threading
@@ -6,19 +6,20 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker
 
 from pipeline.cluster import envoy
-from pipeline.cluster.connection import ask, workers_of
+from pipeline.cluster.connection import workers_of
 from pipeline.cluster.shipment import Shipment
 from pipeline.cluster.workshop import Order
 from pipeline.scene.posing import at_frame
 from vsl.diagnostics import UserError, error
 
+MOST_LOSSES = 5
 # One to work on, and one to start while the first travels back.
 _ORDERS_PER_WORKER = 2
 _SECONDS_BETWEEN_ROLL_CALLS = 0.25
@@ -27,18 +28,14 @@ _SECONDS_TO_FETCH = 120
 cloudpickle.register_pickle_by_value(envoy)
 
 
-@contextmanager
-def shipped(client: Client, shipment: Shipment, threads: int | None) -> Iterator[str]:
-    """Gives the name of the workers' envoy. Leaving the block stops them, and removes their copies."""
+def ship(client: Client, shipment: Shipment, threads: int | None) -> str:
+    """Gives the name of the workers' envoy, which lasts until the client is closed."""
     plugin = envoy.Envoy(cloudpickle.dumps(shipment), threads)
-    try:
-        # A worker that dies while it is being sent the scene fails the whole broadcast, but not the others.
-        with suppress(OSError):
-            client.register_plugin(plugin)
-        yield plugin.name
-    finally:
-        with suppress(UserError, ValueError):
-            ask(client, "unregister_worker_plugin", name=plugin.name)
+    # A worker that dies while it is being sent the scene fails the call, but the others have theirs.
+    with suppress(OSError):
+        client.register_plugin(envoy.Recall(client.id, plugin.name))
+        client.register_plugin(plugin)
+    return plugin.name
 
 
 def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[Order, Any]]:
@@ -46,15 +43,27 @@ def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[O
     waiting = deque(orders)
     out: dict[Future, tuple[Order, str]] = {}
     workers: list[str] = []
+    losses: Counter[Order] = Counter()
     next_roll_call, news = 0.0, threading.Event()
 
     # Dask sends a nested function whole, and with it the envoy's module.
     def render(order: bytes) -> bytes | str:
         return envoy.work(name, order)
 
+    def take_back(order: Order) -> None:
+        losses[order] += 1
+        if losses[order] == MOST_LOSSES:
+            message = f"{MOST_LOSSES} workers in turn died on frame {order.frame}; they may lack the memory"
+            raise error(message)
+        waiting.appendleft(order)
+
     while waiting or out:
         if time.monotonic() >= next_roll_call:
             workers, next_roll_call = workers_of(client), time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
+            # Dask would pass these on by itself, but not to a worker that joins after all have gone.
+            for future in [each for each in out if out[each][1] not in workers and not each.done()]:
+                take_back(out.pop(future)[0])
+                future.release()
         loads = Counter(worker for _, worker in out.values())
         for load in range(_ORDERS_PER_WORKER):
             for worker in workers:
@@ -72,20 +81,18 @@ def fill(client: Client, name: str, orders: Iterable[Order]) -> Iterator[tuple[O
         for future in [future for future in out if future.done()]:
             order, _ = out.pop(future)
             if (made := _outcome(future, order)) is None:
-                waiting.appendleft(order)
+                take_back(order)
             else:
                 yield order, made
 
 
 def _outcome(future: Future, order: Order) -> Any:
-    """None if the worker died between making it and sending it."""
+    """None if it was lost with its worker."""
     with at_frame(order.frame):
         try:
             made = future.result(_SECONDS_TO_FETCH)
-        except TimeoutError:
+        except (TimeoutError, KilledWorker):
             return None
-        except KilledWorker:
-            raise error("several workers in turn died on the same work; they may lack the memory") from None
         except CancelledError:
             raise error("the connection to the scheduler was lost") from None
         except OSError as fault:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from distributed import Worker, WorkerPlugin, get_worker
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 
 def edition() -> str:
@@ -68,6 +68,18 @@ class Envoy(WorkerPlugin):
         if self._workshop is not None:
             self._workshop.close()
         self._turn.release()
+
+
+class Recall(SchedulerPlugin):
+    """Takes a client's envoys away when it leaves, even if it was killed: they stop and clear up."""
+
+    def __init__(self, client: str, name: str) -> None:
+        self._client, self.name = client, name
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self.name)
+            scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
 def work(name: str, order: bytes) -> bytes | str:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable
 
 from pipeline.animation.animator import Animator, Progress, checked, summed
 from pipeline.cluster.connection import connected, workers_of
-from pipeline.cluster.dispatch import fill, shipped
+from pipeline.cluster.dispatch import fill, ship
 from pipeline.cluster.shipment import pack
 from pipeline.cluster.tiles import joined, windows
 from pipeline.cluster.workshop import Order, Tile
@@ -49,17 +49,17 @@ def render_frames(
             cuts = [*windows(scene.render.size, max(1, _TILES_PER_WORKER * workers // len(frames)))]
         orders = [Order(frame, window) for frame in frames for window in cuts]
         gathered: dict[int, dict[Window, Tile]] = {}
-        with shipped(client, shipment, threads) as envoy:
-            for done, (order, made) in enumerate(fill(client, envoy, orders), 1):
-                if progress:
-                    progress(done / len(orders))
-                if order.window is None:
-                    yield order.frame, made
-                    continue
-                tiles = gathered.setdefault(order.frame, {})
-                tiles[order.window] = made
-                if len(tiles) == len(cuts):
-                    yield order.frame, _developed(animator, order.frame, gathered.pop(order.frame))
+        envoy = ship(client, shipment, threads)
+        for done, (order, made) in enumerate(fill(client, envoy, orders), 1):
+            if progress:
+                progress(done / len(orders))
+            if order.window is None:
+                yield order.frame, made
+                continue
+            tiles = gathered.setdefault(order.frame, {})
+            tiles[order.window] = made
+            if len(tiles) == len(cuts):
+                yield order.frame, _developed(animator, order.frame, gathered.pop(order.frame))
 
 
 def _developed(animator: Animator, frame: int, tiles: dict[Window, Tile]) -> Result:
@@ -67,6 +67,10 @@ def _developed(animator: Animator, frame: int, tiles: dict[Window, Tile]) -> Res
     with at_frame(frame):
         renderer = animator.renderer(frame)
         exposed = joined(renderer.scene.render.size, {window: tile.exposed for window, tile in tiles.items()})
+        # A pass may use a baked lookup, and a bad sample is explained by tracing it again.
+        if renderer.scene.post or exposed.bad_sample:
+            renderer.bake()
         result = develop(renderer, exposed, 0)
-    seconds = summed([animator.take_seconds(), *(tile.seconds for tile in tiles.values()), result.seconds])
+    here = result.seconds | animator.take_seconds()
+    seconds = summed([here, *(tile.seconds for tile in tiles.values())])
     return result._replace(channels={}, seconds=seconds)

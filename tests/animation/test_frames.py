@@ -86,7 +86,8 @@ def test_a_wrong_call_writes_nothing(folder, options):
 
 
 def test_a_fault_between_keys_is_found_before_rendering(folder, capsys):
-    keys = 'objects = [{shape = "sphere"}]\nkeys = [{path = "objects.0.scale", frames = [1, 5], values = [1, -1]}]'
+    keys = 'objects = [{shape = "sphere"}]\n'
+    keys += 'keys = [{path = "objects.0.scale", frames = [1, 5], values = [1, -1]}]'
     (folder / "clock.toml").write_text(CLOCK + keys)
     assert command("--frames 1-5") == 1
     message = capsys.readouterr().err

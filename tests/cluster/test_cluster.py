@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -46,23 +47,25 @@ material Paint {
     }
 }
 material Smear {
-    image processing { Image:Illumination += neighbor(Image:Normal, 5, 5) + neighbor(Image:Illumination, 3, 3) }
+    image processing {
+        Image:Illumination += neighbor(Image:Normal, 5, 5) + neighbor(Image:Illumination, 3, 3)
+    }
 }
 """
 FILES = {
     "scenes/a.toml": SCENE,
     "shaders/main.vsl": SHADER,
     "far/grain.vsl": "float grain() { return random() }",
-    "scenes/café model/floor.obj": "mtllib floor.mtl\nusemtl a\nv -3 -1 3\nv 3 -1 3\nv 0 -1 -3\nvt 0 0\nvt 1 0\n"
-    "vt 0 1\nf 1/1 2/2 3/3",
+    "scenes/café model/floor.obj": "mtllib floor.mtl\nusemtl a\nv -3 -1 3\nv 3 -1 3\nv 0 -1 -3\n"
+    "vt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3",
     "scenes/café model/floor.mtl": "newmtl a\nmap_Kd FLOOR.npy",
 }
 SLOW = """
 vsl = '''material Slow { background {
-    for (int i = 0; i < 20000; i += 1) { Surface:Illumination += noise(Ray:Direction * i) }
+    for (int i = 0; i < 15000; i += 1) { Surface:Illumination += noise(Ray:Direction * i) }
 } }'''
 environment.material = "Slow"
-render = {size = [4000, 4000], samples = 256}
+render = {size = [4000, 4000], samples = 1024}
 """
 
 
@@ -98,8 +101,8 @@ class Farm:
         process.kill()
         until(lambda: worker not in self.client.nthreads())
 
-    def is_busy(self):
-        return any(self.client.processing().values())
+    def busy_workers(self):
+        return [worker for worker, tasks in self.client.processing().items() if tasks]
 
     def copies(self):
         return list(self.folder.glob("scratch/**/channelray-mirror"))
@@ -107,9 +110,10 @@ class Farm:
 
 def until(condition):
     deadline = time.monotonic() + 60
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -188,33 +192,36 @@ def test_a_shader_fault_names_the_users_file(farm, capsys):
     assert message.startswith("scenes/../shaders/main.vsl:8:9: error: this loop") and "at frame 3" in message
 
 
-def test_an_interrupt_frees_the_workers(farm):
+@pytest.mark.parametrize(
+    ("sent", "ending"), [(signal.SIGINT, ("channelray: interrupted\n", 130)), (signal.SIGKILL, ("", -9))]
+)
+def test_an_interrupt_frees_the_workers(farm, sent, ending):
     command = [sys.executable, "-m", "pipeline.cli", "render", "slow.toml", "--cluster", farm.keep_workers(2)]
+    until(lambda: not farm.copies())
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            until(lambda: len(farm.copies()) == 2 and farm.is_busy())
-            process.send_signal(signal.SIGINT)
-            assert (process.communicate(timeout=60)[1], process.returncode) == (
-                "channelray: interrupted\n",
-                130,
-            )
+            until(lambda: len(farm.copies()) == 2 and farm.busy_workers())
+            process.send_signal(sent)
+            assert (process.communicate(timeout=60)[1], process.returncode) == ending
         finally:
             process.kill()
-    until(lambda: not farm.copies() and not farm.is_busy())
+    until(lambda: not farm.copies() and not farm.busy_workers())
 
 
-def test_a_worker_killed_in_mid_frame_loses_nothing(farm):
-    scene, killed = load("slow.toml", ["render.size=[96, 64]", "render.samples=1"]), []
-
-    def kill_a_busy_worker(_):
-        busy = [worker for worker, tasks in farm.client.processing().items() if tasks]
-        if busy and not killed:
-            farm.kill(busy[0])
-            killed.append(busy[0])
-
-    ((_, result),) = cluster.render_frames(scene, [1], farm.keep_workers(2), progress=kill_a_busy_worker)
+@pytest.mark.parametrize("workers", [2, 1])
+def test_a_worker_killed_in_mid_frame_loses_nothing(farm, workers):
+    """With two, the other takes over. The last one is replaced by a newcomer."""
+    scene, fractions = load("slow.toml", ["render.size=[256, 32]", "render.samples=1"]), []
+    frames = cluster.render_frames(scene, [1], farm.keep_workers(workers), progress=fractions.append)
+    with ThreadPoolExecutor() as background:
+        rendered = background.submit(list, frames)
+        until(lambda: fractions)
+        farm.kill(until(farm.busy_workers)[0])
+        assert fractions[-1] < 1
+        farm.keep_workers(1)
+        ((_, result),) = rendered.result()
     local = render(scene)
-    assert killed and np.array_equal(result.image, local.image) and result.rays == local.rays
+    assert np.array_equal(result.image, local.image) and result.rays == local.rays
 
 
 def test_a_worker_with_other_code_is_named(farm, tmp_path, capsys):
@@ -240,6 +247,13 @@ def test_a_local_cluster_stays_on_loopback_and_leaves_nothing():
     assert hosts == {"127.0.0.1"} and len(children) >= 2
     until(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
     assert np.array_equal(np.load("a.npy"), render("scenes/a.toml").image)
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1:abc", "127.0.0.1:0", "127.0.0.1:65536", "a b"])
+def test_a_malformed_address(address, monkeypatch, capsys):
+    monkeypatch.setattr(connection, "Client", lambda *_, **__: pytest.fail("it tried to connect"))
+    assert run(["render", "slow.toml", "--cluster", address]) == 1
+    assert "expected 'local' or a scheduler's address" in capsys.readouterr().err
 
 
 def test_without_the_extra():
