@@ -59,7 +59,7 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
         Need.KIND_LIMITS: (settings.reflection_depth, settings.refraction_depth) != (None, None),
         Need.SMOOTH_CORRECTIONS: settings.smooth_corrections
         and (has_smooth_meshes or "Surface:Normal" in writes),
-        Need.SHADOW_LIFT: settings.smooth_corrections and has_smooth_meshes,
+        Need.SHADOW_LIFT: settings.smooth_corrections and has_smooth_meshes and bool(scene.lights),
         Need.SHADOWS: bool(scene.lights),
         Need.TOUCHING: may_touch and has_media(program),
         Need.VOLUMES: has_volumes(program),

@@ -6,12 +6,15 @@ from threading import Thread
 import numpy as np
 
 from pipeline.geometry import builder
-from pipeline.geometry.flatten import Flattened, flatten, name_of
+from pipeline.geometry.facets import facets_of
+from pipeline.geometry.flatten import Flattened, flatten, kinds_of, name_of
 from pipeline.geometry.layout import DEEPEST_TREE, NOTHING, Leaf, Node, Scenery
 from pipeline.geometry.ordering import order_table
 from pipeline.geometry.references import references_of
+from pipeline.geometry.sweep import MOST_PRIMITIVES, TESTS_PER_WALK, can_sweep
 from pipeline.shapes import Shape
-from vsl.lanes import address
+from pipeline.shapes.pieces import Kind
+from vsl.lanes import WIDTH, address
 
 # Trees are shared among threads in pieces of up to this many primitives.
 _GRAIN = 20_000
@@ -48,6 +51,9 @@ class Geometry:
 
     def _grow_trees(self, threads: int) -> None:
         references, starts = references_of(self._flat)
+        self._scenery["fewest_swept_rays"] = WIDTH + 1
+        if can_sweep(self.features) and len(references) <= MOST_PRIMITIVES:
+            self._list_for_sweeps(self._flat.primitives[: len(references)])
         self._nodes, self._leaves = Node.allocate(len(references)), Leaf.allocate(len(references))
         if not len(references):
             return
@@ -62,6 +68,14 @@ class Geometry:
         _run(site, jobs[-1:], threads)
         self._scenery["end_leaf"] = site["leaf_count"]
         self.bounds[:] = jobs[-1]["low"][:3], jobs[-1]["high"][:3]
+
+    def _list_for_sweeps(self, primitives: np.ndarray) -> None:
+        self._facets = facets_of(primitives)
+        self._solids = np.flatnonzero(kinds_of(primitives) != Kind.TRIANGLE).astype(np.int32)
+        scenery = self._scenery[0]
+        _point(scenery, facets=self._facets, solids=self._solids)
+        scenery["facet_count"], scenery["solid_count"] = len(self._facets), len(self._solids)
+        scenery["fewest_swept_rays"] = 1 + (len(self._facets) + len(self._solids)) // TESTS_PER_WALK
 
     def set_opaque(self, flags: Sequence[bool]) -> None:
         """Says for each binding whether it stops a shadow ray outright."""

@@ -76,6 +76,21 @@ class Leaf(Record):
     unused: Int4
 
 
+class Facet(Record):
+    """A parallelogram of two triangles, or the first alone. The rates turn offsets into shares of its edges."""
+
+    anchor: Vec
+    normal: Vec
+    u_rate: Vec
+    v_rate: Vec
+    # Its largest coordinate, and how far rounding can move u and v for each unit of coordinate.
+    reach: Float
+    doubt: Float
+    first: Int
+    second: Int
+    binding: Int
+
+
 class Scenery(Record):
     # Corners of a box around the main tree.
     low: Float4
@@ -105,6 +120,12 @@ class Scenery(Record):
     opaque: Array[Int]
     fields: Array[Pointer]
     orders: Pointer
+    # What a sweep tests, if the scene is small.
+    facets: Array[Facet]
+    facet_count: Int
+    solids: Array[Int]
+    solid_count: Int
+    fewest_swept_rays: Int
 
 
 def node_at(nodes: Array[Node], link: Int) -> Node:

@@ -5,7 +5,7 @@ Owen-scrambled by hashing (Burley, "Practical Hash-based Owen Scrambling").
 """
 
 from pipeline.scheduler.state import Frame, Thread
-from vsl.lanes import Float, Float16, Int, Int16, Vec, routine, select
+from vsl.lanes import WIDTH, Bool16, Float, Int, Pair16, Variable, Vec, active, routine, when
 
 DIMENSIONS_PER_RAY = 2
 
@@ -31,25 +31,39 @@ def _second_dimension(index: Int) -> Int:
     return index
 
 
-@routine
-def sobol(sample: Int16, path_seed: Int16, dimension: Int16) -> Float16:
-    """In [0, 1)."""
+def _sobol(sample: Int, path_seed: Int, dimension: Int, numbers: int) -> Vec:
+    """One number in [0, 1), or from an even dimension two."""
     pair_seed = mix(path_seed + (dimension >> 1) * 0x9E3779B9)
     index = _scramble(sample.reverse_bits(), pair_seed).reverse_bits()
-    reversed_point = select(dimension & 1 == 0, index, _second_dimension(index))
-    point = _scramble(reversed_point, mix(pair_seed + dimension + 1)).reverse_bits()
-    return point.unsigned_shift(8).to_float() * 2.0**-24
+    parts = []
+    for own_dimension in (dimension + step for step in range(numbers)):
+        reversed_point = Variable(index)
+        with when(own_dimension & 1 != 0):
+            reversed_point.value = _second_dimension(index)
+        point = _scramble(reversed_point.value, mix(pair_seed + own_dimension + 1)).reverse_bits()
+        parts.append(point.unsigned_shift(8).to_float() * 2.0**-24)
+    return Vec(*parts)
+
+
+@routine
+def _draw(thread: Thread, frame: Frame, mask: Bool16, *, numbers: int) -> Pair16:
+    first, point = frame.lane(mask.first()), Variable(Vec.filled(0, numbers), WIDTH)
+    # The samples of one pixel mostly share their seeds, which are then worked out once.
+    differ = (mask & ((frame.seed != first.seed) | (frame.dimension != first.dimension))).any()
+    for applies, source in ((differ, frame), (~differ, first)):
+        with when(applies):
+            point.value = _sobol(thread.sample, source.seed, source.dimension, numbers)
+    frame.dimension += mask.as_int() & numbers
+    return Vec(point.value[0], point.value[-1])
 
 
 def random(thread: Thread, frame: Frame) -> Float:
-    dimension = frame.dimension
-    frame.dimension = dimension + 1
-    return sobol(thread.sample, frame.seed, dimension)
+    return _draw(thread, frame, active(), numbers=1).x
 
 
 def random_pair(thread: Thread, frame: Frame) -> Vec:
     frame.dimension = (frame.dimension + 1) & -2
-    return Vec(random(thread, frame), random(thread, frame))
+    return _draw(thread, frame, active(), numbers=2)
 
 
 def branch_seed(frame: Frame, advance: bool) -> Int:
