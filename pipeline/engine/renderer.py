@@ -146,7 +146,7 @@ class Renderer:
         return self._needs_bake
 
     def borrow_bake(self, lender: "Renderer") -> bool:
-        """Shades with another's baked tables, which will do for a draft. False if they do not fit."""
+        """Shades with another's baked tables, right or only near. False if they do not fit."""
         own, lent = ((each.mode.caustics, each.program.builtins & BAKED_LOOKUPS) for each in (self, lender))
         if own != lent or lender.needs_bake:
             return False

@@ -57,6 +57,12 @@ class Refinement:
         self._refining: Renderer | None = None
         self.is_stale = False
 
+    @property
+    def baked(self) -> Renderer | None:
+        """The renderer that holds this very scene's baked light, once there is one."""
+        is_own = self._refining is self._memory.baked and not self.is_stale
+        return self._refining if is_own else None
+
     def abandon(self) -> None:
         """From any thread. A quick first picture may finish, or a long drag would show none at all."""
         self.is_stale = True

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from pipeline.debug.graph import shader_graph
-from pipeline.debug.tracing import check_sample, trace_pixel
+from pipeline.debug.tracing import Storyteller, check_sample
 from pipeline.live import wait_for_change
 from pipeline.scene import Scene, load
 from pipeline.studio import messages
@@ -132,7 +132,10 @@ class Session:
                     check_sample(scene, x, y, sample)
                 except ValueError as fault:
                     raise error(str(fault)) from None
-                return {"ray": trace_pixel(scene, x, y, sample, document.geometry()).to_json()}
+                teller = Storyteller(scene, document.geometry(), threads=self._threads)
+                if self._refinement and not self._must_restart and (lender := self._refinement.baked):
+                    teller.renderer.borrow_bake(lender)
+                return {"ray": teller.tell(x, y, sample).to_json()}
         return None
 
     def _open(self, name: str) -> None:

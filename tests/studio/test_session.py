@@ -52,6 +52,16 @@ def test_drafts_borrow_baked_light_and_image_passes_run(open_session, scene, sha
     assert np.array_equal(frame["pixels"], encode_bytes(expected))
 
 
+def test_a_trace_uses_the_light_that_the_picture_baked(open_session, scene, shader, replace_in, monkeypatch):
+    replace_in(shader, "(0, 0, level)", "level * reflection_probe(Surface:Position, Surface:Normal) + 0.1")
+    replace_in(scene, "[render]", "[environment]\ncolor = 0.5\n[render]")
+    expected = render(load(scene)).image[0, 0]
+    client = open_session(scene)
+    client.finished()
+    monkeypatch.setattr("pipeline.bake.baker.bake", lambda _: 1 / 0)
+    assert client.ask("trace", x=0, y=0)["ray"]["illumination"] == pytest.approx(expected)
+
+
 def test_only_what_an_edit_touches_is_made_again(
     open_session, scene, shader, replace_in, monkeypatch, tmp_path
 ):
