@@ -122,8 +122,8 @@ _SURFACE_CHANNELS = _sample(
 _OTHER_CHANNELS = [
     *_sample(
         "Ray", _RAY,
-        ("Origin", "vec3", None, _CAMERA, "Where the ray starts."),
-        ("Direction", "vec3", None, _CAMERA, "Unit length, towards the surface."),
+        ("Origin", "vec3", None, _CAMERA, "Where the ray starts; at first, Camera:Position."),
+        ("Direction", "vec3", None, _CAMERA, "Unit length, towards the surface; at first, a pinhole's."),
         ("Depth", "int", None, _NONE, "1 for a camera ray, and one more for each ray after."),
         ("Weight", "color", None, _NONE, "The product of the weights from the camera."),
         ("Kind", "int", None, _NONE, "CAMERA, REFLECTION, REFRACTION, SHADOW or CUSTOM."),
@@ -142,7 +142,7 @@ _OTHER_CHANNELS = [
         "Light", _LIGHTING,
         ("Direction", "vec3", None, _NONE, "Unit length, towards the light."),
         ("Distance", "float", None, _NONE, "To the light; infinite for a distant one."),
-        ("Illumination", "color", None, _LIGHT | _FILTERING, "The light that arrives."),
+        ("Illumination", "color", None, _LIGHTING, "The light that arrives; at first, the light's `color`."),
         ("Color", "color", None, _NONE, "The light's `color`."),
         ("Falloff", "bool", None, _NONE, "Whether the light fades as 1/d^2."),
         ("Axis", "vec3", None, _NONE, "The way that a spot, area or distant light faces."),
@@ -188,6 +188,8 @@ _OTHER_CHANNELS = [
 ]
 # fmt: on
 
+# Stages that give their channels a first value.
+STARTS_AFRESH = (Stage.CAMERA, Stage.LIGHT_PROPERTIES)
 USER_SAMPLES = ("Surface", "Ray", "Image")
 # The channels that filtered look-ups read on behalf of a channel.
 SLOPES = {

@@ -61,7 +61,7 @@ class Diagnostic(NamedTuple):
     message: str
     where: Span | str | None = None
     notes: tuple[str, ...] = ()
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
 
     def __str__(self) -> str:
         lines = [f"{self.where or 'channelray'}: {self.severity}: {self.message}"]

@@ -16,7 +16,7 @@ from pipeline.scene.schema import Scene
 from pipeline.scene.settings import MOST_DEPTH
 from pipeline.scheduler.recording import Event
 from pipeline.scheduler.state import Frame
-from vsl.channels import Kind, Stop
+from vsl.channels import STARTS_AFRESH, Kind, Stop
 from vsl.diagnostics import Span
 from vsl.types import Stage, Type
 
@@ -27,11 +27,10 @@ MOST_STEPS = 50_000
 _RAYS_KEPT_IN_A_LEVEL = 4
 # Past this, rays that are left out are no longer searched for a NaN's source, and run at native speed.
 _MOST_EVENTS = 100_000
-# Stages that give their channels a first value.
-_STARTS_AFRESH = (Stage.CAMERA, Stage.LIGHT_PROPERTIES)
 _BEGINS = (Event.RAY_BEGINS, Event.LIGHT_BEGINS, Event.SHADER_BEGINS)
 _ENDS = (Event.RAY_ENDS, Event.LIGHT_ENDS, Event.SHADER_ENDS)
 _PYTHON_FRAMES_PER_LEVEL = 10
+_LIGHT = "Light:Illumination"
 
 
 def trace_pixel(
@@ -173,7 +172,7 @@ class Storyteller:
         name = "default" if material == DEFAULTS_NAME else material
         run = ShaderRun(material=name, stage=tap.stage.value, span=span, light=light)
         is_first = not any(isinstance(step, ShaderRun) for step in self._parts[-1].steps[-1:])
-        is_fresh = tap.stage in _STARTS_AFRESH and is_first
+        is_fresh = tap.stage in STARTS_AFRESH and is_first
         values = {
             name: None if is_fresh and not tap.channels[name].is_user else tap[name]
             for name in self._writable(tap.stage)
@@ -213,7 +212,7 @@ class Storyteller:
     def _ray_ends(self) -> None:
         ray = self._rays.pop()
         if ray.kind == "shadow":
-            ray.illumination = self._tap["Light:Illumination"]
+            ray.illumination = self._tap[_LIGHT]
         else:
             ray.illumination = self._tap["Surface:Illumination"]
             ray.end = ray.hit.position if ray.hit else ray.end
@@ -309,14 +308,20 @@ class Storyteller:
         self._light_begins()
         self._parts[-1].outcome = "caustic"
 
+    def _arrived(self, light: LightSample) -> Any:
+        """The light as it was before `surface illumination` could change it."""
+        runs = (run for run in light.own(ShaderRun) if run.stage == Stage.SURFACE_ILLUMINATION.value)
+        before = (change.old for run in runs for change in run.own(Change) if change.channel == _LIGHT)
+        return next(before, self._tap[_LIGHT])
+
     def _light_ends(self) -> None:
         tap, light = self._tap, self._close()
         if light.outcome == "caustic":
-            light.illumination = tap["Light:Illumination"]
+            light.illumination = self._arrived(light)
             return
         if not light.steps or light.outcome == "blocked":
             return
-        light.illumination, shadows = tap["Light:Illumination"], light.own(TracedRay)
+        light.illumination, shadows = self._arrived(light), light.own(TracedRay)
         light.outcome = "arrives" if any(light.illumination) else "absorbed" if shadows else "dark"
         if light.outcome == "dark":
             return

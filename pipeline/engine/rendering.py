@@ -13,6 +13,7 @@ from pipeline.geometry import Geometry
 from pipeline.scene.schema import Scene
 from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic
+from vsl.types import Stage
 
 
 class Result(NamedTuple):
@@ -67,6 +68,18 @@ def develop(renderer: Renderer, exposed: Exposed, seconds: float) -> Result:
         from pipeline.debug.blame import explain_faults
 
         warnings = explain_faults(renderer, exposed, bad_pixel)
+    warnings += _silent_prints(renderer)
     described = renderer.outputs.asked
     channels = {PICTURE: exposed.picture} | {name: arrays[name] for name in described}
     return Result(image, channels, exposed.rays, times, warnings, described)
+
+
+def _silent_prints(renderer: Renderer) -> list[Diagnostic]:
+    """One note, however many there are."""
+    prints = renderer.program.prints
+    for stage, span in prints.items():
+        if stage is not Stage.IMAGE_PROCESSING:
+            message = "print() shows nothing in a render; 'channelray trace SCENE --pixel X,Y' shows it"
+            return [Diagnostic(message, span, severity="note")]
+    message = "print() shows nothing in an image pass; write an Image channel, and 'channelray dump' it"
+    return [Diagnostic(message, span, severity="note") for span in prints.values()]

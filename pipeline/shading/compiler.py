@@ -17,9 +17,11 @@ from pipeline.shading.layout import FrameLayout
 from pipeline.shading.program import FieldError, Kernel, Program, Request, Site
 from vsl import tree
 from vsl.analysis import uses
+from vsl.analysis.walk import walk, with_callees
 from vsl.back.lower import call_function
 from vsl.builtins import BUILTINS
-from vsl.diagnostics import suggestion
+from vsl.channels import STARTS_AFRESH
+from vsl.diagnostics import Span, suggestion
 from vsl.lanes import (
     Bool,
     Float,
@@ -51,7 +53,18 @@ def compile_program(declarations: Declarations, request: Request) -> Program:
         {stage: frozenset(names) for stage, names in compiler.reads.items()},
         frozenset(compiler.writes),
         frozenset(compiler.builtins),
+        _first_prints(compiler.graph),
     )
+
+
+def _first_prints(graph: ShaderGraph) -> dict[Stage, Span]:
+    prints: dict[Stage, Span] = {}
+    for (_, stage), plan in graph.plans.items():
+        for step in plan.steps:
+            if stage not in prints and uses(step.shader).prints:
+                nodes = (node for routine in with_callees([step.shader]) for node in walk(routine.body))
+                prints[stage] = next(node.span for node in nodes if isinstance(node, tree.Print))
+    return prints
 
 
 def _needs_the_scene(builtins: frozenset[str]) -> set[str]:
@@ -130,7 +143,8 @@ class _Compiler:
         self, title: str, recipe: Recipe, slot: int, plans: Sequence[tuple[Stage, Plan]]
     ) -> int:
         events = self.events and slot != OPACITY_SLOT
-        if not any(step.shader.body or events for _, plan in plans for step in plan.steps):
+        has_work = any(step.shader.body or events for _, plan in plans for step in plan.steps)
+        if not has_work and not any(stage in STARTS_AFRESH for stage, _ in plans):
             return 0
         sites: list[Site] = []
 

@@ -65,6 +65,8 @@ class Program(NamedTuple):
     reads: dict[Stage, frozenset[str]]
     writes: frozenset[str]
     builtins: frozenset[str]
+    # The first `print` of each stage that has one, whether or not it was compiled.
+    prints: dict[Stage, Span]
 
     def read_in(self, *stages: Stage) -> frozenset[str]:
         return frozenset().union(*(self.reads.get(stage, ()) for stage in stages))
