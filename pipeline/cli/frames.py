@@ -19,8 +19,6 @@ from pipeline.scene import Scene
 from pipeline.scene.posing import with_frame
 from vsl.diagnostics import Diagnostic
 
-_RAYS = ("camera", "camera_hits", "reflection", "refraction", "shadow", "terminated")
-
 
 def render_sequence(arguments: Namespace, output: str) -> None:
     if arguments.watch:
@@ -30,8 +28,7 @@ def render_sequence(arguments: Namespace, output: str) -> None:
     started, job = time.perf_counter(), Job(arguments)
     paths = _outputs(job, arguments.frames, output)
     frames = [frame for frame, path in paths.items() if not (arguments.resume and is_finished(path))]
-    rays, warned = dict.fromkeys(_RAYS, 0), set()
-    job.seconds |= dict.fromkeys(("compile", "build", "render"), 0.0)
+    rays, warned = dict[str, int](), set()
     with (
         progress_bar(os.path.basename(arguments.scene)) as progress,
         FrameWriter() as writer,

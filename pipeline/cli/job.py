@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,9 @@ from vsl.inputs import files_read
 
 if TYPE_CHECKING:
     from pipeline.engine import Result
+
+_RAYS = ("camera", "camera_hits", "reflection", "refraction", "shadow", "terminated")
+_STEPS = ("load", "compile", "build", "render", "write")
 
 
 class Job:
@@ -64,10 +67,21 @@ class Job:
         yield
         self.seconds[step] = time.perf_counter() - started
 
+    @property
+    def total_seconds(self) -> float:
+        return sum(self.seconds.get(step, 0) for step in _STEPS)
+
     def write_stats(self, rays: dict[str, int]) -> None:
         if self._arguments.stats is not None:
-            stats = msgspec.json.encode({"rays": rays, "seconds": self.seconds})
+            stats = msgspec.json.encode(
+                {"rays": _figures(_RAYS, rays), "seconds": _figures(_STEPS, self.seconds)}
+            )
             write_text(self._arguments.stats, msgspec.json.format(stats).decode() + "\n")
+
+
+def _figures(usual: Iterable[str], found: Mapping[str, float]) -> dict[str, float]:
+    """The usual keys are always there, and others only where they are not 0."""
+    return dict.fromkeys(usual, 0) | {key: figure for key, figure in found.items() if figure}
 
 
 def _check(path: str, suffixes: Collection[str], inputs: Iterable[str]) -> None:

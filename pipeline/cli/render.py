@@ -58,4 +58,4 @@ def render_to_file(job: Job, arguments: Namespace, title: str, **options: Any) -
     job.write_stats(result.rays)
     if sys.stderr.isatty() or getattr(arguments, "watch", False):
         width, height = job.scene.render.size
-        print(f"{output}: {width}x{height} in {sum(job.seconds.values()):.2f} s", file=sys.stderr)
+        print(f"{output}: {width}x{height} in {job.total_seconds:.2f} s", file=sys.stderr)

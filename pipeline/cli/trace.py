@@ -47,9 +47,9 @@ def run(arguments: Namespace) -> None:
     if arguments.svg is not None:
         job.will_write(arguments.svg, [".svg"])
     teller = Storyteller(job.scene, levels=arguments.levels, threads=arguments.threads)
-    job.seconds |= teller.renderer.seconds
     with job.timed("render"):
         root = teller.tell(x, y, arguments.sample)
+    job.seconds |= teller.renderer.seconds
     job.check_outputs()
     with job.timed("write"):
         if arguments.svg is not None:

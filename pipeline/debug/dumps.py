@@ -41,9 +41,9 @@ def _exr(path: AnyPath, result: Result) -> None:
 
 def _npz(path: AnyPath, result: Result) -> None:
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for name, array in result.channels.items():
+        for name in result.described or result.channels:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array)
+                np.lib.format.write_array(member, result.channels[name])
 
 
 def _png(path: AnyPath, result: Result) -> None:

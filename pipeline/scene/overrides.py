@@ -6,6 +6,8 @@ from typing import Any
 import tomli
 
 from pipeline.scene.origin import Origin
+from pipeline.scene.schema import KEYS
+from pipeline.scene.settings import Render
 from pipeline.scene.values import KeyPath
 from vsl.diagnostics import Source, Span, error, suggestion
 
@@ -17,6 +19,7 @@ def apply(setting: str, data: dict[str, Any], origin: Origin) -> None:
     """KEY is a dotted path, with a list's entries by number or `name`. VALUE is TOML, or a bare word."""
     where = Source(SOURCE_NAME, setting).span(0, len(setting))
     names, value = _parsed(setting, where)
+    names = [*_table_left_out(names[0], data), *names]
     container: Any = data
     path: KeyPath = ()
     for position, name in enumerate(names):
@@ -32,6 +35,15 @@ def apply(setting: str, data: dict[str, Any], origin: Origin) -> None:
             container = container[key]
 
 
+def _table_left_out(first: str, data: dict[str, Any]) -> list[str]:
+    """`depth` is short for `render.depth`, and `blue.tint` for `materials.blue.tint`."""
+    if first in KEYS:
+        return []
+    if isinstance(materials := data.get("materials"), dict) and first in materials:
+        return ["materials"]
+    return ["render"] if first in Render.__struct_fields__ else []
+
+
 def names_in_key(key: str) -> list[str]:
     """The parts of a dotted path, which may be in quotes; none, if it is malformed."""
     quoted = r""""([^"]*)"|'([^']*)'|([^."']+)"""
@@ -45,7 +57,7 @@ def _parsed(setting: str, where: Span) -> tuple[list[str], Any]:
     malformed = error("expected KEY=VALUE, such as render.depth=3 or materials.blue.tint=[1,0,0]", where)
     if not equals or not text:
         raise malformed
-    if not (names := names_in_key(key)):
+    if not (names := names_in_key(re.sub(r"\[([0-9]+)\](?=\.|$)", r".\1", key))):
         raise malformed
     try:
         return names, tomli.loads(f"value = {text}")["value"]

@@ -3,11 +3,12 @@
 import math
 import re
 import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from pipeline.scene.values import to_color
+from pipeline.scene.values import BadValue, to_color
 from pipeline.shading.declarations import Declarations, ParameterInfo
 from vsl.channels import Channel
 from vsl.diagnostics import suggestion
@@ -34,7 +35,8 @@ def find_channel(name: str, channels: dict[str, Channel]) -> Channel:
     for proper, channel in channels.items():
         if proper.lower() == wanted:
             return channel
-    raise ValueError(f"there is no channel '{name}'{suggestion(name, channels)}")
+    likely = name if ":" in name else f"Surface:{name}"
+    raise ValueError(f"there is no channel '{name}'{suggestion(likely, channels)}")
 
 
 def wired_channel(parameter: ParameterInfo, name: str, declarations: Declarations) -> str:
@@ -61,7 +63,8 @@ def pack(type: Type, value: Any) -> bytes:
     if type is Type.INT and _is_number(value) and -(2**31) <= value < 2**31 and value == int(value):
         return struct.pack("i", int(value))
     if type is Type.VEC3 and isinstance(value, str):
-        return struct.pack("3f", *to_color(value))
+        with suppress(BadValue):
+            return struct.pack("3f", *to_color(value))
     if type in (Type.FLOAT, Type.VEC2, Type.VEC3):
         parts = value if isinstance(value, list | tuple) and type is not Type.FLOAT else [value] * type.size
         if len(parts) == type.size and all(map(_is_number, parts)):

@@ -142,3 +142,56 @@ def test_a_terminal_shows_progress_and_ctrl_c_writes_nothing():
         os.close(screen)
     assert b"ball.toml" in shown
     assert os.listdir() == ["scenes"]
+
+
+@pytest.mark.parametrize(
+    ("finishing", "extras"),
+    [
+        ("", set()),
+        ("trace(Surface:Position, Surface:Normal, 1)", {"custom"}),
+        ("Surface:Illumination = reflection_probe(0, 1)", {"bake"}),
+    ],
+)
+@pytest.mark.parametrize("command", ["render", "dump", "trace --pixel 8,6", "render --frames 1-2"])
+def test_stats_have_fixed_keys_and_extras_that_are_not_zero(folder, command, finishing, extras):
+    shader = f'vsl = "material Emitter {{ param color color; surface finishing {{ {finishing} }} }}"'
+    (folder / "s.toml").write_text(shader + SCENE)
+    assert run([*command.split(), "s.toml", "--stats", "s.json"]) == 0
+    stats = json.loads((folder / "s.json").read_text())
+    rays = {"camera", "camera_hits", "reflection", "refraction", "shadow", "terminated"}
+    assert set(stats["rays"]) == rays | (extras & {"custom"})
+    assert set(stats["seconds"]) == {"load", "compile", "build", "render", "write"} | (extras & {"bake"})
+
+
+def test_a_render_says_once_where_to_see_prints(folder, capsys):
+    (folder / "m.vsl").write_text(
+        "void say() { print(1) }\n"
+        "material Loud { surface properties { say() } surface finishing { print(2) } }"
+    )
+    (folder / "s.toml").write_text('include = ["m.vsl"]' + SCENE)
+    assert run(["render", "s.toml"]) == 0
+    assert capsys.readouterr() == ("", "")
+    for _ in ("compiled", "cached"):
+        assert run(["render", "s.toml", "--set", "objects.0.material=Loud"]) == 0
+        out, said = capsys.readouterr()
+        assert said.startswith("m.vsl:1:14: note: print() shows nothing")
+        assert (out, said.count("channelray trace")) == ("", 1)
+
+
+def test_short_forms_of_set():
+    settings = ["depth=2", "lamp.color=3", "objects[0].radius=4"]
+    scene = pipeline.load("scenes/ball.toml", settings)
+    assert (scene.render.depth, scene.materials["lamp"]["color"], scene.objects[0].radius) == (2, 3, 4)
+
+
+def test_a_word_for_a_colour_parameter_gives_one_plain_error(capsys):
+    assert run(["render", "scenes/ball.toml", "--set", "materials.lamp.color=red"]) == 1
+    expected = """--set:1:1: error: 'color': expected one number, three, or "#rrggbb", not 'red'\n"""
+    assert capsys.readouterr().err.startswith(expected)
+
+
+def test_an_npz_has_just_the_channels_asked_for(capsys):
+    assert run(["dump", "scenes/ball.toml", "--channels", "surface:normal", "-o", "d.npz"]) == 0
+    assert np.load("d.npz").files == ["Surface:Normal"]
+    assert run(["dump", "scenes/ball.toml", "--channels", "Normal", "-o", "d.npz"]) == 2
+    assert "did you mean 'Surface:Normal'?" in capsys.readouterr().err

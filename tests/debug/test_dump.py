@@ -152,9 +152,10 @@ def test_the_exr_and_the_npz_hold_the_channels(command):
     layers["Surface:Illumination"] = ["R", "G", "B"]
     planes, arrays = OpenEXR.File("a.exr", separate_channels=True).channels(), np.load("a.npz")
     assert set(planes) == {name for names in layers.values() for name in names}
-    assert set(arrays) == set(layers)
+    assert set(arrays) == set(layers) - {"Surface:Illumination"}
     for channel, names in layers.items():
         assert (np.dstack([planes[name].pixels for name in names]) == np.atleast_3d(expected[channel])).all()
+    for channel in arrays:
         assert np.array_equal(arrays[channel], expected[channel])
 
 
