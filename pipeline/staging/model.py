@@ -56,12 +56,17 @@ def finish(scene: Scene) -> None:
     )
     points *= scale
     points += shift[:, None]
-    scene.objects[0] = replace(
-        model,
-        scale=tuple(scale * each for each in model.scales),
-        translate=tuple((shift + model.translate).tolist()),
-        material=model.material or ("clay" if is_bare else None),
-    )
+    try:
+        scene.objects[0] = replace(
+            model,
+            scale=tuple(scale * each for each in model.scales),
+            translate=tuple((shift + model.translate).tolist()),
+            material=model.material or ("clay" if is_bare else None),
+        )
+    except ValueError as fault:
+        raise error(
+            f"this model, {2.5 / scale:g} across, cannot be fitted to the view: {fault}", model.file
+        ) from None
     given = {path[1] if len(path) > 1 else None for path in scene.origin.overridden if path[0] == "camera"}
     if given.isdisjoint({None, "look_at"}):
         _frame(scene.camera, points, zooms="fov" not in given)

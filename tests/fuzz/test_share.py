@@ -1,5 +1,6 @@
 import pytest
 
+from pipeline import UserError, load
 from tests.fuzz.kinds import KINDS, run_case
 
 CASES = {
@@ -17,3 +18,9 @@ CASES = {
 def test_cases_are_accepted_or_refused(kind, tmp_path):
     accepted = [run_case(kind, number, tmp_path) for number in range(CASES[kind])]
     assert any(accepted)
+
+
+def test_a_model_too_small_to_frame(tmp_path):
+    (tmp_path / "speck.obj").write_text("v 0 0 0\nv 1e-40 0 0\nv 0 1e-40 0\nf 1 2 3")
+    with pytest.raises(UserError, match="cannot be fitted to the view"):
+        load(tmp_path / "speck.obj")
