@@ -133,6 +133,7 @@ _BY_COMPONENT = {
     "max": _greatest,
     "clamp": _clamp,
     "saturate": lambda x: _clamp(x, 0.0, 1.0),
+    "fma": lambda a, b, c: a * b + c,
     "mix": lambda x, y, a: x * (1 - a) + y * a,
     "step": lambda edge, x: 0.0 if x < edge else 1.0,
     "smoothstep": _smoothstep,

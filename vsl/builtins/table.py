@@ -161,6 +161,7 @@ _TOPICS = {
         _row("clamp", "N(N x, N low, N high)", _each(lanes.clamp), "`min(max(x, low), high)`."),
         _row("saturate", _UNARY, _each(common.saturate), "`clamp(x, 0, 1)`."),
         _row("mix", "T(T x, T y, T a)", _each(common.mix), "`x * (1 - a) + y * a`."),
+        _row("fma", "T(T a, T b, T c)", lambda a, b, c: a * b + c, "`a * b + c`."),
         _row("step", "T(T edge, T x)", _each(common.step), "0 below the edge, else 1."),
         _row("smoothstep", "T(T edge0, T edge1, T x)", _each(common.smoothstep),
              "0 at edge0, 1 at edge1, and a smooth curve between."),

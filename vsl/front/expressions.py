@@ -12,7 +12,7 @@ from vsl.types import Type
 
 _LARGEST_INT = 2**31 - 1
 _LARGEST_FLOAT = 3.4028235e38
-_COMPONENT_LETTERS = ("xyz", "rgb")
+_COMPONENT_LETTERS = ("xyz", "rgb", "stp")
 
 
 class Expressions:
