@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from importlib import import_module
 
 from pipeline.assets.model import Asset, Malformed
-from vsl.diagnostics import Span, error
+from vsl.diagnostics import error
 from vsl.inputs import note_read, stamp_of
 
 # Each module has `read(path, smooth)`.
@@ -37,10 +37,8 @@ def read_ahead(path: str, smooth: bool | None) -> Asset:
     return asset
 
 
-def load_mesh(
-    path: str | os.PathLike[str], smooth: bool | None = None, named_at: Span | str | None = None
-) -> Asset:
-    """The triangles in a file. `named_at` is blamed if there is no such file.
+def load_mesh(path: str | os.PathLike[str], smooth: bool | None = None) -> Asset:
+    """The triangles in a file.
 
     The file's normals are used. Without them, `smooth` of None smooths all but sharp edges, and True
     smooths every edge. False makes every face flat, whatever the file says.
@@ -51,10 +49,10 @@ def load_mesh(
         return memory[path, smooth]
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _READERS:
-        raise error(f"cannot read '{path}': a mesh's name must end in one of {', '.join(_READERS)}", named_at)
+        raise error(f"cannot read '{path}': a mesh's name must end in one of {', '.join(_READERS)}")
     note_read(path)
     if not os.path.isfile(path):
-        raise error(f"cannot read '{path}': there is no such file", named_at)
+        raise error(f"cannot read '{path}': there is no such file")
     if known := _read_ahead.pop((os.path.abspath(path), stamp_of(path), smooth), None):
         return memory.setdefault((path, smooth), known)
     try:

@@ -85,7 +85,8 @@ class _Checker:
         scene, objects = None, None
         with self._noting():
             scene = Scene.from_dict(data, origin)
-            objects = flatten(scene.objects)
+            with scene.locating_meshes():
+                objects = flatten(scene.objects)
         scene = scene or _salvaged(data, origin)
         if objects:
             surfaces, owners = objects.bindings, list(objects.binding_objects)

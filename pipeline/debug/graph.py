@@ -94,7 +94,8 @@ class SceneGraph(NamedTuple):
 
 def shader_graph(scene: Scene, geometry: Geometry | None = None, channels: Iterable[str] = ()) -> SceneGraph:
     """The graph of a render that also records `channels`."""
-    objects = geometry or flatten(scene.objects)
+    with scene.locating_meshes():
+        objects = geometry or flatten(scene.objects)
     shading = Shading(scene, objects.bindings, objects.binding_objects)
     outputs = Outputs(Recording(tuple(channels)), shading.declarations).shader_channels
     try:

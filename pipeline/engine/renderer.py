@@ -61,7 +61,8 @@ class Renderer:
     ) -> None:
         self.scene, self.recording = scene, recording or Recording()
         started = perf_counter()
-        self.geometry = geometry or build(scene.objects, usable_threads(threads))
+        with scene.locating_meshes():
+            self.geometry = geometry or build(scene.objects, usable_threads(threads))
         built = perf_counter()
         self.shading = Shading(scene, self.geometry.bindings, self.geometry.binding_objects)
         self.outputs = Outputs(self.recording, self.shading.declarations)

@@ -36,7 +36,7 @@ class LiveScene:
         objects = pickle.dumps(self._scene.objects)
         if self._geometry is None or objects != self._objects or changed_files(self._geometry_files):
             self._geometry = None
-            with noting(self._geometry_files):
+            with noting(self._geometry_files), self._scene.locating_meshes():
                 self._geometry, self._objects = build(self._scene.objects, self._threads), objects
             own = os.path.abspath(self._scene.origin.file or "")
             # A model that is the scene has been read already, and the files that it names with it.

@@ -1,7 +1,8 @@
 """A whole scene. It is checked when it is made, whether from a file or in Python."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec import Struct, field
@@ -14,7 +15,7 @@ from pipeline.scene.validation import Validator
 from pipeline.scene.values import KeyPath
 from pipeline.shapes import AnyShape
 from pipeline.shapes.bulk import Bulk
-from vsl.diagnostics import Span
+from vsl.diagnostics import Span, UserError
 from vsl.inputs import beside
 
 # What each key of a scene file holds.
@@ -75,6 +76,18 @@ class Scene(Struct, kw_only=True):
     def locate(self, *path: str | int, key: bool = False) -> Span | str | None:
         """Where a value (or its key) was written: `locate("objects", 3, "material")`. Slow at first."""
         return self.origin.locate(path, key)
+
+    @contextmanager
+    def locating_meshes(self) -> Iterator[None]:
+        """Shapes do not know where they were written. This places a fault that only quotes a mesh's path."""
+        try:
+            yield
+        except UserError as fault:
+            problem = fault.diagnostics[0]
+            for index, shape in enumerate(self.objects if problem.where is None else ()):
+                if (file := getattr(shape, "file", None)) and f"'{file}'" in problem.message:
+                    raise UserError(problem._replace(where=self.locate("objects", index, "file"))) from None
+            raise
 
     def path(self, name: str) -> str:
         """A usable path for a file that a material's parameter names."""

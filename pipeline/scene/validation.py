@@ -21,6 +21,8 @@ MOST_ERRORS = 50
 DEEPEST_NESTING = 32
 
 INVALID: Any = object()
+# TOML gives these to whichever table is above them.
+_TOP_KEYS = ("include", "vsl")
 
 
 class Validator:
@@ -49,6 +51,8 @@ class Validator:
             if key not in valid:
                 nearest = suggestion(str(key), valid)
                 notes = [] if nearest or not valid else [f"its keys are {', '.join(valid)}"]
+                if key in _TOP_KEYS:
+                    nearest, notes = "", [f"'{key}' goes at the top of the file, above the first table"]
                 self.report((*path, key), f"{owner} has no key {shown(key)}{nearest}", *notes, key=True)
 
     def convert(self, value: Any, kind: Any, path: KeyPath) -> Any:

@@ -137,6 +137,9 @@ class Binder:
             self._report("expected 'use' with the name of one VSL material", *path, "use")
             return None
         material = self.declarations.materials.get(name)
+        if material is None and name in self._scene.materials and path != ("materials", name):
+            self._report(f"'use' takes a VSL material, but '{name}' is an entry of [materials]", *path, "use")
+            return None
         if material is None:
             known = {*self.declarations.materials, *materials.stock_files(), *also} - {
                 materials.DEFAULTS_NAME

@@ -51,7 +51,7 @@ def wired_channel(parameter: ParameterInfo, name: str, declarations: Declaration
 def _is_number(value: object) -> bool:
     if not isinstance(value, int | float | np.floating | np.integer) or isinstance(value, bool):
         return False
-    return abs(value) <= _LARGEST_FLOAT or value in (math.inf, -math.inf)
+    return bool(-_LARGEST_FLOAT <= value <= _LARGEST_FLOAT) or value in (math.inf, -math.inf)
 
 
 def pack(type: Type, value: Any) -> bytes:

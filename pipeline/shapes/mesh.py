@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +62,7 @@ class Mesh(Shape, kw_only=True):
             return
         from pipeline.assets import load_mesh
 
-        asset = load_mesh(Path(self.file), self.smooth)
+        asset = load_mesh(self.file, self.smooth)
         placements: dict[int, list[np.ndarray]] = {}
         for index, matrix in asset.placements:
             placements.setdefault(index, []).append(matrix)
