@@ -77,7 +77,7 @@ class Leaf(Record):
 
 
 class Facet(Record):
-    """A parallelogram of two triangles, or the first alone. The rates turn offsets into shares of its edges."""
+    """A parallelogram of two triangles, or the first alone. The rates turn offsets into u and v."""
 
     anchor: Vec
     normal: Vec

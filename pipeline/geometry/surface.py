@@ -1,5 +1,7 @@
 """Turning hits into points on surfaces."""
 
+from contextlib import nullcontext
+
 from pipeline.geometry.contact import Contact, label, vertex_field
 from pipeline.geometry.details import add_details
 from pipeline.geometry.gathering import Gathered
@@ -120,12 +122,14 @@ def describe(
     )
     with when(mask & (rays.primitive >= 0)):
         with region(1) as placing:
-            # A whole packet on one primitive is usual, and needs no gathers and no masks.
-            index = rays.lane(0).primitive
-            with when((active() & (rays.primitive == index)).all() if direct.kinds else False):
+            # A packet on one primitive is usual, and needs no gathers; a whole one needs no masks either.
+            index = rays.lane(active().first()).primitive
+            with when(~(active() & (rays.primitive != index)).any() if direct.kinds else False):
                 with when(scenery.primitives[index].tag & KIND_MASK != Kind.INSTANCE):
-                    with unmasked():
-                        _place(scenery, rays, surface, index, direct)
+                    is_whole = active().all()
+                    for applies, lanes in ((is_whole, unmasked()), (~is_whole, nullcontext())):
+                        with when(applies), lanes:
+                            _place(scenery, rays, surface, index, direct)
                     placing.leave()
             _place(scenery, rays, surface, rays.primitive & active().as_int(), features)
         if details:

@@ -4,6 +4,8 @@ Triangles are judged by a quick test that is not watertight. A ray that passes t
 be sure is left to the tree, so the result is the same as the tree's.
 """
 
+from collections.abc import Sequence
+
 from pipeline.geometry.layout import KIND_MASK, Features, Scenery
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives import SOLIDS
@@ -63,7 +65,7 @@ def _sweep_facets(search: Search, tally: Tally) -> Bool:
     return unsure.value
 
 
-def _sweep_solids(search: Search, tally: Tally, kinds: list[Kind]) -> None:
+def _sweep_solids(search: Search, tally: Tally, kinds: Sequence[Kind]) -> None:
     scenery = search.scenery
     for place in count(0, scenery.solid_count):
         index = scenery.solids[place]
