@@ -1,7 +1,7 @@
 """Rendering from Python."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
@@ -11,7 +11,7 @@ from pipeline.scene import Scene, load
 
 
 def render(
-    scene: Scene | str | os.PathLike[str],
+    scene: Scene | Mapping[str, Any] | str | os.PathLike[str],
     *,
     channels: Sequence[str] = (),
     after: str | None = None,
@@ -20,7 +20,7 @@ def render(
     progress: Callable[[float], None] | None = None,
     **settings: Any,
 ) -> engine.Result:
-    """Renders a scene, or a scene file. `settings` are keys of [render], for this call alone.
+    """Renders a scene, its tables as a dict, or its file. `settings` are keys of [render], for this call.
 
     The result holds "Surface:Illumination" and the other `channels` asked for: as they stood `after` a
     shader such as "surface properties", on the ray that a `path` such as "reflection,refraction" leads to.
@@ -28,7 +28,9 @@ def render(
     """
     if threads is not None and threads < 1:
         raise ValueError(f"'threads' must be at least 1, not {threads}")
-    if not isinstance(scene, Scene):
+    if isinstance(scene, Mapping):
+        scene = Scene.from_dict(scene)
+    elif not isinstance(scene, Scene):
         scene = load(scene)
     # A new scene is checked anew, which covers whatever was assigned to this one since it was made.
     tables = asdict(scene)

@@ -216,7 +216,11 @@ def _replay(scene: Scene, bad: BadSample) -> str:
         return f"pipeline.debug.trace_pixel(scene, {bad.x}, {bad.y}, {bad.sample})"
     words = ["channelray", "trace", scene.origin.file, "--pixel", f"{bad.x},{bad.y}"]
     words += ["--sample", str(bad.sample)] if bad.sample else []
-    for path, span in scene.origin.overridden.items():
+    changes = scene.origin.overridden
+    for path, span in changes.items():
+        # A setting is also listed for each table that had to be made for it.
+        if span is not None and any(len(other) > len(path) and changes[other] is span for other in changes):
+            continue
         if path == ("render", "size"):
             words += ["--size", "{}x{}".format(*scene.render.size)]
         elif path in (("render", "samples"), ("render", "depth"), ("render", "threshold")):

@@ -16,6 +16,16 @@ from vsl.diagnostics import Diagnostic
 from vsl.types import Stage
 
 
+class Channels(dict[str, np.ndarray]):
+    """Arrays under their channels' proper names, which are also found in any other letter case."""
+
+    def __missing__(self, name: str) -> np.ndarray:
+        for proper, array in self.items():
+            if proper.lower() == str(name).lower():
+                return array
+        raise KeyError(f"{name} was not recorded; ask for it with render(scene, channels=[{name!r}])")
+
+
 class Result(NamedTuple):
     """`image` is the picture after the image passes; `channels` are from before, except those on Image.
 
@@ -70,7 +80,7 @@ def develop(renderer: Renderer, exposed: Exposed, seconds: float) -> Result:
         warnings = explain_faults(renderer, exposed, bad_pixel)
     warnings += _silent_prints(renderer)
     described = renderer.outputs.asked
-    channels = {PICTURE: exposed.picture} | {name: arrays[name] for name in described}
+    channels = Channels({PICTURE: exposed.picture} | {name: arrays[name] for name in described})
     return Result(image, channels, exposed.rays, times, warnings, described)
 
 

@@ -122,6 +122,8 @@ def _refuse(access: Access, stage: Stage, call: Use | None, report: Report) -> N
     allowed = listed([f"'{other.value}'" for other in Stage if other in access.stages], "and")
     done = {"read": "read", "write": "written", "call": "called"}[access.verb]
     notes = [f"it can be {done} in {allowed}"]
+    if stage is Stage.IMAGE_PROCESSING and access.name.startswith("Surface:"):
+        notes = [f"an image pass knows it as {access.name.replace('Surface:', 'Image:')}"]
     if call:
         notes.append(
             f"the shader gets here by calling {quoted(call.target.name)} at {report.place(call.span)}"
