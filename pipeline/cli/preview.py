@@ -10,7 +10,7 @@ from pipeline.cli.options import add_render_options
 from pipeline.cli.render import add_output_option, render_to_file
 from pipeline.scene.files import overridden
 from pipeline.scene.origin import Origin
-from pipeline.scene.schema import Scene
+from pipeline.scene.schema import KEYS, Scene
 from pipeline.shading.declarations import MaterialInfo, declare
 from pipeline.staging.preview import ENTRY, preview_scene
 from vsl.diagnostics import Diagnostic, error, read_source, suggestion
@@ -54,6 +54,10 @@ def _find(file: str | None, name: str | None) -> tuple[str, MaterialInfo]:
 
 def _scene(file: str | None, name: str, material: MaterialInfo, _: str, settings: list[str]) -> Scene:
     data = preview_scene(name, material) | {"include": [file] if file else []}
-    # A key without a dot is one of the material's parameters.
-    prefixed = [each if "." in each.partition("=")[0] else f"materials.{ENTRY}.{each}" for each in settings]
-    return overridden(data, Origin(), prefixed)
+
+    def spelt_out(setting: str) -> str:
+        key = setting.partition("=")[0].strip()
+        is_parameter = key in material.parameters or not ("." in key or key in KEYS)
+        return f"materials.{ENTRY}.{setting}" if is_parameter else setting
+
+    return overridden(data, Origin(), map(spelt_out, settings))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline import render
+from pipeline import read_image, render
 from pipeline.cli.main import run
 from tests.support import ball, center, scene_of
 
@@ -45,3 +45,10 @@ def test_the_command_that_shows_a_nan_gives_each_option_once(tmp_path, monkeypat
     (tmp_path / "s.toml").write_text(shader)
     assert run(["render", "s.toml", "--size", "2x2", "--set", "environment.material=M"]) == 0
     assert capsys.readouterr().err.endswith("s.toml --pixel 0,0 --set environment.material=M --size 2x2\n")
+
+
+def test_a_preview_takes_a_whole_table(tmp_path):
+    output = str(tmp_path / "sky.npy")
+    options = ["--set", "environment={color=3}", "--set", "objects=[]", "--set", "ior=1.2", "--size", "2x2"]
+    assert run(["preview", "Glass", *options, "-o", output]) == 0
+    assert (read_image(output) == 3).all()
