@@ -17,8 +17,8 @@ from pathlib import Path
 from benchmarks.timing import Table, best_of, channelray, geometric_mean, machine
 from pipeline import load
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
 from pipeline.post import process
+from pipeline.renderer import Renderer
 
 SIZE = "render.size=[1024,1024]"
 _COMMON = tuple(f"Surface:{field}" for field in ("Normal", "Position", "Distance", "ObjectId", "Color", "UV"))

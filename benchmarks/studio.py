@@ -25,8 +25,8 @@ import materials
 from benchmarks.spd import Bench
 from benchmarks.studio_client import Client, connected, running_studio
 from benchmarks.timing import Table, machine
-from pipeline.engine.renderer import Renderer
-from pipeline.scene import load
+from pipeline.loading import load
+from pipeline.renderer import Renderer
 from pipeline.shapes.bulk import Bulk
 
 SIZE = 512

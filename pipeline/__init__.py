@@ -9,10 +9,11 @@ from typing import Any
 _PUBLIC = {
     "pipeline.animation": ["render_frames"],
     "pipeline.api": ["render"],
-    "pipeline.engine": ["Result"],
+    "pipeline.engine.result": ["Result"],
     "pipeline.images": ["read_image", "write_image"],
+    "pipeline.loading": ["load"],
     "pipeline.scene": [
-        *("load", "Scene", "Render", "Camera", "Environment", "Bake", "Key"),
+        *("Scene", "Render", "Camera", "Environment", "Bake", "Key"),
         *("PointLight", "DistantLight", "SpotLight", "AreaLight"),
     ],
     "pipeline.shapes": [

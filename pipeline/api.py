@@ -6,8 +6,10 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from pipeline import engine
-from pipeline.scene import Scene, load
+from pipeline import rendering
+from pipeline.engine.result import Result
+from pipeline.loading import load
+from pipeline.scene import Scene
 
 
 def render(
@@ -19,7 +21,7 @@ def render(
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
-) -> engine.Result:
+) -> Result:
     """Renders a scene, its tables as a dict, or its file. `settings` are keys of [render], for this call.
 
     The result holds "Surface:Illumination" and the other `channels` asked for: as they stood `after` a
@@ -37,6 +39,6 @@ def render(
     given = tables["render"]
     tables["render"] = (given if isinstance(given, dict) else asdict(given)) | settings
     tables["origin"] = scene.origin.without(("render", key) for key in settings)
-    return engine.render(
+    return rendering.render(
         Scene(**tables), channels=channels, after=after, path=path, threads=threads, progress=progress
     )

@@ -9,11 +9,13 @@ from typing import TypeVar
 from msgspec.structs import asdict, astuple, replace
 
 from pipeline.assets.files import MeshMemory, remembering
-from pipeline.engine.renderer import Renderer
-from pipeline.engine.rendering import Result, develop
+from pipeline.engine.result import Result
 from pipeline.engine.workers import available_threads
 from pipeline.geometry import Features, Geometry, build, flatten
-from pipeline.scene import Scene, load
+from pipeline.loading import load
+from pipeline.renderer import Renderer
+from pipeline.rendering import develop
+from pipeline.scene import Scene
 from pipeline.scene.posing import Timeline, at_frame
 from pipeline.shapes import Mesh, Shape
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.shapes.pieces import OwnMaterial
-from pipeline.shapes.polygon import MOST_POLYGON_POINTS, triangulate
-from pipeline.shapes.shape import LARGEST_COORDINATE
+from pipeline.basics.limits import LARGEST_COORDINATE, MOST_POLYGON_POINTS
+from pipeline.basics.polygons import triangulate
+from pipeline.basics.triangles import Triangles
 from vsl.inputs import beside
 
 LARGEST_TEXT_MESH = 2_000_000_000
@@ -17,43 +17,18 @@ class Malformed(Exception):
     """A fault in a file that has no line to point at. `load_mesh` adds the file's name."""
 
 
-class Part(NamedTuple):
-    """Triangles of one material. Each array but `faces` has a float32 row for each vertex.
-
-    A normal is a unit vector, or 0 on a flat face. v runs up the image. Colours are linear. `material`
-    is written like an entry of a scene's [materials].
-    """
-
-    vertices: np.ndarray
-    faces: np.ndarray
-    normals: np.ndarray | None = None
-    uvs: np.ndarray | None = None
-    colors: np.ndarray | None = None
-    material: OwnMaterial | None = None
-
-    def attributes(self) -> dict[str, Any]:
-        """The arrays that have a row for each vertex."""
-        names = ("vertices", "normals", "uvs", "colors")
-        return {name: rows for name in names if (rows := getattr(self, name)) is not None}
-
-    def with_vertices(self, chosen: np.ndarray, faces: np.ndarray) -> "Part":
-        """A part whose `faces` count through the `chosen` vertices of this one."""
-        kept = {name: rows.take(chosen, axis=0) for name, rows in self.attributes().items()}
-        return self._replace(faces=faces.astype(np.int32).reshape(-1, 3), **kept)
-
-
 class Asset(NamedTuple):
     """Each placement is an index into `parts` and a 4x4 matrix, which acts on column vectors."""
 
-    parts: list[Part]
+    parts: list[Triangles]
     placements: list[tuple[int, np.ndarray]]
 
 
-def in_place(parts: list[Part]) -> Asset:
+def in_place(parts: list[Triangles]) -> Asset:
     return Asset(parts, [(index, np.eye(4)) for index in range(len(parts))])
 
 
-def checked(part: Part) -> Part:
+def checked(part: Triangles) -> Triangles:
     """The part with arrays of the promised types, once they are known to be safe to use."""
     if not len(part.faces):
         raise Malformed("this file holds no triangles")

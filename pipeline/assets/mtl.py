@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from pipeline.assets.model import find_beside
-from pipeline.scene.values import LARGEST_NUMBER, shown
+from pipeline.basics.limits import LARGEST_NUMBER
+from pipeline.basics.quoting import shown
 from vsl.diagnostics import Span, error, read_source
 
 LARGEST_MTL = 64_000_000

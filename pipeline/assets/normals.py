@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from pipeline.assets.model import Part, distinct_points, distinct_rows
+from pipeline.assets.model import distinct_points, distinct_rows
+from pipeline.basics.triangles import Triangles
 
 CREASE_DEGREES = 40
 
@@ -19,7 +20,7 @@ _WIDEST_FAN = 64
 _DENSE_VERTEX_COUNT = 100_000
 
 
-def shaded(part: Part, smooth: bool | None) -> Part:
+def shaded(part: Triangles, smooth: bool | None) -> Triangles:
     """The part with the normals that `smooth` asks for. Its faces keep their order."""
     if smooth is False:
         return part._replace(normals=None)
@@ -46,7 +47,7 @@ def shaded(part: Part, smooth: bool | None) -> Part:
     return part._replace(normals=np.concatenate([normals, split[chosen]]))
 
 
-def _means(part: Part, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _means(part: Triangles, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each face's normal, each corner's weight, and each point's mean normal. Vectors are columns."""
     # At a size of about 1, the squares of areas neither overflow nor vanish.
     exponent = math.frexp(float(part.vertices.max()) - float(part.vertices.min()))[1]

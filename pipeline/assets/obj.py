@@ -9,7 +9,6 @@ from pipeline.assets.model import (
     LARGEST_TEXT_MESH,
     Asset,
     Malformed,
-    Part,
     checked,
     cut_polygons,
     distinct_rows,
@@ -17,8 +16,9 @@ from pipeline.assets.model import (
     in_place,
 )
 from pipeline.assets.normals import shaded
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.words import Words, ranges
 from pipeline.images.srgb import decode
-from pipeline.scene.words import Words, ranges
 from vsl.diagnostics import error, read_source
 
 # The first three are in the order in which a corner names them: `f v/vt/vn`.
@@ -33,7 +33,7 @@ def read(path: str, smooth: bool | None) -> Asset:
     vertices = file.rows("v", 3)
     triangles, polygons = cut_polygons(vertices, positions, counts)
     colors = decode(file.rows("v", 6)[:, 3:].clip(0, 1)) if file.counts("v").min() >= 6 else None
-    whole = Part(vertices, positions[triangles], colors=colors)
+    whole = Triangles(vertices, positions[triangles], colors=colors)
     if uvs.max() >= 0 or normals.max() >= 0:
         chosen, kinds = distinct_rows(positions, uvs, normals)
         whole = whole.with_vertices(positions[chosen], kinds[triangles])._replace(
@@ -105,7 +105,7 @@ def _picked(rows: np.ndarray, indices: np.ndarray) -> np.ndarray | None:
     return np.vstack([rows, np.zeros(rows.shape[1])])[indices] if indices.max() >= 0 else None
 
 
-def _by_material(whole: Part, file: _File, polygons: np.ndarray) -> list[Part]:
+def _by_material(whole: Triangles, file: _File, polygons: np.ndarray) -> list[Triangles]:
     switches = file.find("usemtl")
     numbers: dict[str, int] = {}
     names = ["", *map(file.words.rest_of_line, switches)]

@@ -10,16 +10,16 @@ from pipeline.assets.model import (
     LARGEST_TEXT_MESH,
     Asset,
     Malformed,
-    Part,
     checked,
     cut_polygons,
     find_beside,
     in_place,
 )
 from pipeline.assets.normals import shaded
+from pipeline.basics.quoting import shown
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.words import Words, ranges
 from pipeline.images.srgb import decode
-from pipeline.scene.values import shown
-from pipeline.scene.words import Words, ranges
 from vsl.diagnostics import read_source
 
 _TYPES = {
@@ -153,7 +153,7 @@ def _ragged_columns(
     return columns, offset
 
 
-def _part(elements: dict[str, _Element], tables: dict[str, Columns]) -> Part:
+def _part(elements: dict[str, _Element], tables: dict[str, Columns]) -> Triangles:
     vertex, face = tables.get("vertex", {}), tables.get("face", {})
     key = next((key for key in ("vertex_indices", "vertex_index") if f"{key} count" in face), None)
     vertices = _stacked(vertex, "x", "y", "z")
@@ -166,7 +166,7 @@ def _part(elements: dict[str, _Element], tables: dict[str, Columns]) -> Part:
         corners = corners.astype(int)
     uvs = next((found for names in _UV_NAMES if (found := _stacked(vertex, *names)) is not None), None)
     colors = _colors(vertex, elements["vertex"])
-    part = Part(vertices, corners, _stacked(vertex, "nx", "ny", "nz"), uvs, colors)
+    part = Triangles(vertices, corners, _stacked(vertex, "nx", "ny", "nz"), uvs, colors)
     face_colors = _colors(face, elements["face"]) if colors is None else None
     has_corner_uvs = np.array_equal(face.get("texcoord count", ()), 2 * counts)
     if face_colors is None and not has_corner_uvs and (counts == 3).all():

@@ -4,17 +4,10 @@ import re
 
 import numpy as np
 
-from pipeline.assets.model import (
-    LARGEST_TEXT_MESH,
-    Asset,
-    Malformed,
-    Part,
-    checked,
-    distinct_points,
-    in_place,
-)
+from pipeline.assets.model import LARGEST_TEXT_MESH, Asset, Malformed, checked, distinct_points, in_place
 from pipeline.assets.normals import shaded
-from pipeline.scene.words import Words
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.words import Words
 from vsl.diagnostics import error, read_source
 
 _HEADER = 84
@@ -27,7 +20,7 @@ def read(path: str, smooth: bool | None) -> Asset:
         # Binary files may start with "solid" too, but text has no zero bytes.
         is_text = re.match(rb"\W*solid", start, re.IGNORECASE) and b"\0" not in start
         corners = _text_corners(path) if is_text else _binary_corners(start + file.read())
-    part = checked(Part(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3)))
+    part = checked(Triangles(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3)))
     return in_place([shaded(part.with_vertices(*distinct_points(part.vertices)), smooth)])
 
 

@@ -1,7 +1,6 @@
 """The order of baking. Each step's shaders see the tables of the steps before it."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from pipeline.bake.emission import bake_caustics
 from pipeline.bake.errands import ignore_event
@@ -11,17 +10,15 @@ from pipeline.bake.region import survey
 from pipeline.bake.screen import bake_screen
 from pipeline.bake.sender import CancelledError, Sender
 from pipeline.bake.surface_cache import bake_surface_cache
-
-if TYPE_CHECKING:
-    from pipeline.engine.renderer import Renderer
+from pipeline.engine.core import Engine
 
 
-def bake(renderer: "Renderer") -> None:
-    """Stops early if the renderer is cancelled."""
-    sender, called = Sender(renderer), renderer.program.builtins
+def bake(engine: Engine) -> None:
+    """Stops early if the engine is cancelled."""
+    sender, called = Sender(engine), engine.program.builtins
     with suppress(CancelledError), sender.changed(listener=ignore_event.address()):
         region = survey(sender)
-        if renderer.mode.caustics:
+        if engine.mode.caustics:
             bake_caustics(sender, region)
         if called & {"irradiance", "surface_cache"}:
             field = Field(sender, region)

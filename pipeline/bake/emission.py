@@ -61,7 +61,7 @@ def _shoot(
     def aim(rays: slice) -> tuple[np.ndarray, np.ndarray]:
         return outlet.rays(volley.places[rays])
 
-    with sender.changed(trace=trace_photon.address(mode=sender.renderer.mode)):
+    with sender.changed(trace=trace_photon.address(mode=sender.engine.mode)):
         return sender.send(Errand.PHOTON, len(volley.places), aim, digest, light=light)
 
 
@@ -116,7 +116,7 @@ def _photons_of(sender: Sender, region: Region, index: int, light: np.void, budg
 
 
 def bake_caustics(sender: Sender, region: Region) -> None:
-    lights = light_records(sender.scene.lights, sender.renderer.shading.lights)
+    lights = light_records(sender.scene.lights, sender.engine.shading.lights)
     shining, maps = np.flatnonzero(lights["area"] == 0), PhotonMap.allocate(len(lights))
     budget = max(sender.scene.bake.photons // len(shining), _LEAST_PHOTONS)
     for index in shining.tolist():

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from pipeline.bake.errands import Errand
-from pipeline.bake.irradiance import Grid, Trust, irradiance_at
 from pipeline.bake.lattice import Lattice
-from pipeline.bake.panorama import corner_directions
 from pipeline.bake.region import Region
 from pipeline.bake.sender import Sender, light_of, packed, planes_of
 from pipeline.bake.sky import Sky
+from pipeline.baked.irradiance import Grid, Trust, irradiance_at
+from pipeline.baked.panorama import corner_directions
 from pipeline.scheduler.state import SLOTS
 from vsl.lanes import address
 from vsl.types import Stage

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from pipeline.bake.lattice import nodes_along
 from pipeline.bake.region import Region
-from pipeline.shapes.pieces import across, unit
+from pipeline.baked.axes import nodes_along
+from pipeline.basics.vectors import across, unit
 
 _BEAM_CELLS, _OUTER_BEAM_CELLS = 352, 32
 _FACE_CELLS = 160

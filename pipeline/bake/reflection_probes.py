@@ -1,50 +1,15 @@
-"""Panoramas of the scene, each taken from one point."""
+"""Taking the panorama of each reflection probe."""
 
 import numpy as np
 
 from pipeline.bake.errands import Errand
-from pipeline.bake.panorama import corner_directions, taps
 from pipeline.bake.region import Region
 from pipeline.bake.sender import Sender, packed
+from pipeline.baked.panorama import corner_directions
+from pipeline.baked.reflection_probes import Probes
 from vsl.lanes import (
-    INFINITY,
-    WIDTH,
-    Array,
-    Bool16,
-    Float,
-    Int,
-    Record,
-    Variable,
-    Vec,
-    Vec16,
     address,
-    count,
-    length_squared,
-    masked,
-    routine,
 )
-
-
-class Probes(Record):
-    length: Int
-    rows: Int
-    positions: Array[Vec]
-    pixels: Array[Vec]
-
-
-@routine
-def reflection_probe(probes: Probes, mask: Bool16, position: Vec16, direction: Vec16) -> Vec16:
-    """What the nearest probe sees."""
-    nearest, least = Variable(Int(0), WIDTH), Variable(Float(INFINITY), WIDTH)
-    for index in count(0, probes.length):
-        distance = length_squared(position - probes.positions[index])
-        with masked(distance < least.value):
-            nearest.value, least.value = index, distance
-    first, light = nearest.value * ((probes.rows + 1) * 2 * probes.rows), Vec.filled(0)
-    with masked(mask):
-        for place, weight in taps(probes.rows, direction, at_corners=True):
-            light += probes.pixels[first + place] * weight
-    return light
 
 
 def bake_reflection_probes(sender: Sender, region: Region) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline.bake.errands import Errand
 from pipeline.bake.sender import Sender
+from pipeline.basics.vectors import unit
 from pipeline.scene.settings import Camera
-from pipeline.shapes.pieces import unit
 
 _SURVEY_SIDE = 33
 # As shares of the longest side.
@@ -57,7 +57,7 @@ def survey(sender: Sender) -> Region:
     points = seen["position"][seen["hit"] != 0].astype(float)
     low, center, high = np.quantile(points if len(points) else [camera.look_at], [0.3, 0.5, 0.7], axis=0)
     distance = float(np.median(distances[seen["hit"] != 0])) if len(points) else math.dist(eye, center)
-    objects = sender.renderer.geometry.bounds
+    objects = sender.engine.geometry.bounds
     if np.isfinite(objects).all() and (objects[1] > objects[0]).any():
         low, high = np.minimum(low, objects[0]), np.maximum(high, objects[1])
     else:

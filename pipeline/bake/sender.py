@@ -1,17 +1,15 @@
-"""The Python side of an errand: chunks of work, shared among the renderer's threads."""
+"""The Python side of an errand: chunks of work, shared among the engine's threads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pipeline.bake.errands import Batch, Errand, Sighting, run_batch
+from pipeline.engine.core import Engine
 from pipeline.engine.workers import Worker
 from vsl.lanes import address
-
-if TYPE_CHECKING:
-    from pipeline.engine.renderer import Renderer
 
 T = TypeVar("T")
 # The origins and directions of some of a run's rays. Either may be one vector for all.
@@ -22,7 +20,7 @@ ONE_GROUP = 1 << 30
 
 
 class CancelledError(Exception):
-    """The renderer was cancelled, so the results are not whole."""
+    """The engine was cancelled, so the results are not whole."""
 
 
 def packed(vectors: Any) -> np.ndarray:
@@ -30,9 +28,9 @@ def packed(vectors: Any) -> np.ndarray:
 
 
 class Sender:
-    def __init__(self, renderer: "Renderer") -> None:
-        self.renderer, self.world, self.scene = renderer, renderer.world, renderer.scene
-        self._workers = [Worker(self.world) for _ in range(renderer.threads)]
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.world, self.scene = engine, engine.world, engine.scene
+        self._workers = [Worker(self.world) for _ in range(engine.threads)]
         self._travelled = 0.0
 
     @contextmanager
@@ -76,11 +74,11 @@ class Sender:
         waiting, results = iter(starts), dict[int, T]()
 
         def job(worker: Worker) -> None:
-            while not self.renderer.is_cancelled and (start := next(waiting, None)) is not None:
+            while not self.engine.is_cancelled and (start := next(waiting, None)) is not None:
                 results[start] = work(worker, slice(start, min(start + chunk, total)))
 
-        self.renderer.run(self._workers[: len(starts)], job)
-        if self.renderer.is_cancelled:
+        self.engine.run(self._workers[: len(starts)], job)
+        if self.engine.is_cancelled:
             raise CancelledError
         return [results[start] for start in starts]
 
@@ -94,7 +92,7 @@ class Sender:
         light: int = 0,
     ) -> list[T]:
         """What `digest` makes of each chunk's sightings. A group is a whole number of packets."""
-        native = run_batch.native(mode=self.renderer.mode, errand=errand)
+        native = run_batch.native(mode=self.engine.mode, errand=errand)
 
         def work(worker: Worker, rays: slice) -> Any:
             length = rays.stop - rays.start
@@ -108,7 +106,7 @@ class Sender:
                 sightings = np.zeros(room, Sighting.dtype)
                 batch["sightings"], batch["room"], batch["found"] = address(sightings), room, 0
                 native(worker.memory, array)
-                if self.renderer.is_cancelled:
+                if self.engine.is_cancelled:
                     return None
                 if batch["found"] <= room:
                     return digest(rays, sightings[: batch["found"]])

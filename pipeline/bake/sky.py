@@ -12,8 +12,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from pipeline.bake.errands import Errand
-from pipeline.bake.panorama import cell_of, corner_directions, directions_at
 from pipeline.bake.sender import Sender, light_of, packed
+from pipeline.baked.irradiance import MAP_ROWS
+from pipeline.baked.panorama import cell_of, corner_directions, directions_at
 from pipeline.scheduler.state import SLOTS, Frame, Thread
 from vsl.lanes import Array, Bool16, Int, Int16, Record, Vec, address, dot, masked, routine, select
 from vsl.types import Stage
@@ -25,8 +26,6 @@ _MOST_SUNS, _CLOSER = 4, 5
 # A cell is taken for a sun if it is this many times as bright as most.
 _SUNNY = 8
 _STRAIGHT = 0.99999
-# Steps from pole to pole in a probe's map of irradiance. Blending between them is off by under 1%.
-MAP_ROWS = 12
 
 
 class SkyCell(Record):
@@ -104,13 +103,11 @@ class Sky:
     @contextmanager
     def as_background(self) -> Iterator[None]:
         """Misses and `environment()` read this sky in place of the scene's shader."""
-        renderer = self._sender.renderer
+        engine = self._sender.engine
         cells, record = packed(np.hstack([self.directions, self.means, self._spread])), CoarseSky.allocate()
         record[0] = self.rows, address(cells)
-        kernels = np.array(
-            [0, *(kernel.address() for kernel in renderer.program.kernels.values())], np.uint64
-        )
-        recipe = renderer.shading.bindings[renderer.shading.environment].recipe
-        kernels[renderer.program.slots[recipe][SLOTS[Stage.BACKGROUND]]] = _coarse_background.address()
+        kernels = np.array([0, *(kernel.address() for kernel in engine.program.kernels.values())], np.uint64)
+        recipe = engine.shading.bindings[engine.shading.environment].recipe
+        kernels[engine.program.slots[recipe][SLOTS[Stage.BACKGROUND]]] = _coarse_background.address()
         with self._sender.lending("sky", record), self._sender.changed(kernels=address(kernels)):
             yield

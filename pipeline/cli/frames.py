@@ -13,7 +13,7 @@ from pipeline.animation.writing import FrameWriter, is_finished
 from pipeline.cli.job import Job
 from pipeline.cli.main import WrongCall
 from pipeline.cli.progress import progress_bar
-from pipeline.engine import Result
+from pipeline.engine.result import Result
 from pipeline.images import IMAGE_SUFFIXES
 from pipeline.scene import Scene
 from pipeline.scene.posing import with_frame

@@ -14,12 +14,12 @@ from pipeline.cli.main import WrongCall
 from pipeline.cli.options import Loader, load_scene
 from pipeline.cli.progress import progress_bar
 from pipeline.images import check_output, write_text
-from pipeline.scene import load
+from pipeline.loading import load
 from vsl.diagnostics import Diagnostic, UserError
 from vsl.inputs import files_read
 
 if TYPE_CHECKING:
-    from pipeline.engine import Result
+    from pipeline.engine.result import Result
 
 _RAYS = ("camera", "camera_hits", "reflection", "refraction", "shadow", "terminated")
 _STEPS = ("load", "compile", "build", "render", "write")
@@ -46,7 +46,7 @@ class Job:
         self._outputs[real] = path
 
     def render(self, **options: Any) -> "Result":
-        from pipeline.engine import render
+        from pipeline.rendering import render
 
         with progress_bar(os.path.basename(self._arguments.scene)) as progress:
             result = render(self.scene, threads=self._arguments.threads, progress=progress, **options)

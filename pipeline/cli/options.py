@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline.cli.main import WrongCall
-from pipeline.scene import Scene, load
+from pipeline.loading import load
+from pipeline.scene import Scene
 from pipeline.scene.overrides import SOURCE_NAME
 from vsl.diagnostics import Span, UserError
 

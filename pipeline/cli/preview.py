@@ -8,7 +8,7 @@ from pipeline.cli.job import Job
 from pipeline.cli.main import WrongCall
 from pipeline.cli.options import add_render_options
 from pipeline.cli.render import add_output_option, render_to_file
-from pipeline.scene.files import overridden
+from pipeline.loading import overridden
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import KEYS, Scene
 from pipeline.shading.declarations import MaterialInfo, declare

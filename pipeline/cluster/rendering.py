@@ -10,7 +10,8 @@ from pipeline.cluster.shipment import pack
 from pipeline.cluster.tiles import joined, windows
 from pipeline.cluster.workshop import Order, Tile
 from pipeline.engine.film import Window
-from pipeline.engine.rendering import Result, develop
+from pipeline.engine.result import Result
+from pipeline.rendering import develop
 from pipeline.scene import Scene
 from pipeline.scene.posing import at_frame
 from vsl.inputs import Stamp, noting

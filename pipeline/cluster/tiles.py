@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pipeline.animation.animator import summed
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.film import Window
-from pipeline.engine.renderer import Exposed
 from pipeline.scheduler.film import TILE_BLOCKS
 
 # The film's largest tile. Windows on its grid hold the very packets that a whole render does.

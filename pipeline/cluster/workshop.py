@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from pipeline.animation import Animator
 from pipeline.cluster.shipment import in_users_terms, unpack
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.film import Window
-from pipeline.engine.renderer import Exposed
-from pipeline.engine.rendering import Result
+from pipeline.engine.result import Result
 from vsl.diagnostics import Diagnostic, UserError
 from vsl.inputs import MIRROR
 

@@ -12,8 +12,9 @@ from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.debug.tap import Tap
+from pipeline.engine.exposure import BadSample, Exposed
 from pipeline.engine.outputs import PICTURE
-from pipeline.engine.renderer import BadSample, Exposed, Renderer
+from pipeline.renderer import Renderer
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.recording import Event
 from pipeline.shading.program import Assignment

@@ -9,11 +9,12 @@ from typing import Any
 
 import materials
 from pipeline.engine.shading import Shading
+from pipeline.engine.textures import install_images
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry.flatten import flatten
 from pipeline.graph.order import ordered_steps
 from pipeline.graph.recipes import WiringError
-from pipeline.scene.files import READERS
+from pipeline.loading import READERS
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.state import Mode
@@ -21,7 +22,6 @@ from pipeline.shading.bindings import own_sources
 from pipeline.shading.compiler import distance_function
 from pipeline.shading.declarations import Declarations, declarations_of, root_sources
 from pipeline.shading.program import FieldError
-from pipeline.textures.install import install_images
 from vsl import tree
 from vsl.analysis import uses, warnings
 from vsl.analysis.suspects import unwritten_channels

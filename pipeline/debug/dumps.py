@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.engine import Result
 from pipeline.engine.outputs import PICTURE
+from pipeline.engine.result import Result
 from pipeline.images import atomic, check_output, write_exr
 from pipeline.images.output import AnyPath, suffix_of
 from vsl.channels import CHANNELS, Channel

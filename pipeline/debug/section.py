@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.engine.renderer import Renderer
 from pipeline.engine.workers import Worker
 from pipeline.geometry.packets import Rays, SurfacePoint
+from pipeline.renderer import Renderer
 from pipeline.scheduler.geometry import closest, describe
 from pipeline.scheduler.state import Thread
 from vsl.lanes import WIDTH, Array, Int, address, count, routine, when

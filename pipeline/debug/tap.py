@@ -5,13 +5,14 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.faults import site_of
 from pipeline.engine.film import Window
 from pipeline.engine.outputs import ROOT_OFFSET
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Exposed, Renderer
 from pipeline.geometry import Geometry
 from pipeline.geometry.packets import Rays
+from pipeline.renderer import Renderer
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.recording import Event
 from pipeline.scheduler.state import ROW, SLOTS, Frame, Thread

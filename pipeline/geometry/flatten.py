@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipeline.basics.limits import LARGEST_COORDINATE
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.vectors import across
 from pipeline.geometry import transforms
 from pipeline.geometry.layout import KIND_BITS, KIND_MASK, Features, Primitive, Vertex
 from pipeline.shapes import Shape
-from pipeline.shapes.pieces import Copies, Kind, Labels, Solids, Triangles, across
-from pipeline.shapes.shape import LARGEST_COORDINATE
+from pipeline.shapes.pieces import Copies, Kind, Labels, Solids
 from vsl.diagnostics import UserError, error
 from vsl.lanes import aligned_zeros
 

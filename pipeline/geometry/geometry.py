@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from threading import Thread
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.geometry import builder
 from pipeline.geometry.facets import facets_of
@@ -77,7 +78,7 @@ class Geometry:
         scenery["facet_count"], scenery["solid_count"] = len(self._facets), len(self._solids)
         scenery["fewest_swept_rays"] = 1 + (len(self._facets) + len(self._solids)) // TESTS_PER_WALK
 
-    def set_opaque(self, flags: Sequence[bool]) -> None:
+    def set_opaque(self, flags: ArrayLike) -> None:
         """Says for each binding whether it stops a shadow ray outright."""
         opaque = -np.array(flags, bool).astype(np.int32)
         if (opaque != self._opaque).any():

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.basics.vectors import unit
 from pipeline.shapes import Shape
-from pipeline.shapes.pieces import unit
 
 
 def matrices_of(shapes: Sequence[Shape]) -> np.ndarray:

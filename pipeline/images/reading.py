@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.basics.limits import MOST_PIXELS
 from pipeline.images.output import AnyPath, suffix_of
 from pipeline.images.srgb import decode
-from pipeline.scene.settings import MOST_PIXELS
 from vsl.diagnostics import Span, error
 from vsl.inputs import note_read
 

@@ -1,20 +1,19 @@
-"""Runs a scene's passes, in order, over what a renderer has exposed."""
+"""Runs a scene's passes, in order, over what an engine has exposed."""
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.engine.core import Engine
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.workers import Worker
-from pipeline.post.sheet import PICTURE, Sheet, filter_rows, image_numbers
+from pipeline.scheduler.sheet import PICTURE, Sheet, filter_rows, image_numbers
 from vsl.channels import Channel
 from vsl.diagnostics import error
 from vsl.lanes import WIDTH, address
 from vsl.types import Stage, Type
-
-if TYPE_CHECKING:
-    from pipeline.engine.renderer import Exposed, Renderer
 
 MOST_PASSES = 1024
 _PIXELS_PER_BAND = 8192
@@ -38,35 +37,35 @@ class Processed(NamedTuple):
     bad_pixel: BadPixel | None = None
 
 
-def process(renderer: "Renderer", exposed: "Exposed") -> np.ndarray:
-    """The finished picture. A renderer records what its passes read by itself, in `exposed.channels`."""
-    return run_passes(renderer, exposed).picture
+def process(engine: Engine, exposed: Exposed) -> np.ndarray:
+    """The finished picture. An engine records what its passes read by itself, in `exposed.channels`."""
+    return run_passes(engine, exposed).picture
 
 
-def run_passes(renderer: "Renderer", exposed: "Exposed", watched: BadPixel | None = None) -> Processed:
+def run_passes(engine: Engine, exposed: Exposed, watched: BadPixel | None = None) -> Processed:
     """A listener hears of the `watched` pixel, and nothing runs after the pass that spoils it."""
-    if not renderer.shading.post and not renderer.outputs.finished:
+    if not engine.shading.post and not engine.outputs.finished:
         return Processed(exposed.picture, {})
-    images, bad_pixel = _Images(renderer, exposed), None
-    workers = [Worker(renderer.world) for _ in range(min(renderer.threads, images.height))]
-    for serial, (entry, binding, run) in enumerate(list(_runs(renderer))):
+    images, bad_pixel = _Images(engine, exposed), None
+    workers = [Worker(engine.world) for _ in range(min(engine.threads, images.height))]
+    for serial, (entry, binding, run) in enumerate(list(_runs(engine))):
         sheets = images.sheets(len(workers))
         sheets["run"], sheets["serial"] = run, serial
         sheets["watched"] = watched.y * images.stride + watched.x if watched else _NO_PIXEL
-        _run_pass(renderer, workers, sheets, binding)
+        _run_pass(engine, workers, sheets, binding)
         images.turn_over()
         if bad_pixel is None and (total := int(sheets["bad_pixels"].sum())):
             y, x = divmod(int(sheets["first_bad"].min()), images.stride)
             bad_pixel = BadPixel(x, y, entry, total)
             if watched:
                 break
-    finished = {name: images.pixels(channel.name) for name, channel in renderer.outputs.finished.items()}
+    finished = {name: images.pixels(channel.name) for name, channel in engine.outputs.finished.items()}
     return Processed(images.pixels(PICTURE), finished, bad_pixel)
 
 
-def _runs(renderer: "Renderer") -> Iterator[tuple[int, int, int]]:
+def _runs(engine: Engine) -> Iterator[tuple[int, int, int]]:
     """An entry of [[post]], its binding and the run's number. An int parameter `passes` repeats an entry."""
-    scene, shading, total = renderer.scene, renderer.shading, 0
+    scene, shading, total = engine.scene, engine.shading, 0
     for entry, binding in enumerate(shading.post):
         bound, runs, word = shading.bindings[binding], 1, 0
         (layer,) = bound.recipe.layers
@@ -81,7 +80,7 @@ def _runs(renderer: "Renderer") -> Iterator[tuple[int, int, int]]:
         yield from ((entry, binding, run) for run in range(runs))
 
 
-def _run_pass(renderer: "Renderer", workers: list[Worker], sheets: np.ndarray, binding: int) -> None:
+def _run_pass(engine: Engine, workers: list[Worker], sheets: np.ndarray, binding: int) -> None:
     native, height = filter_rows.native(), int(sheets["height"][0])
     rows = max(1, _PIXELS_PER_BAND // int(sheets["width"][0]))
     bands = itertools.count(0, rows)
@@ -90,22 +89,22 @@ def _run_pass(renderer: "Renderer", workers: list[Worker], sheets: np.ndarray, b
         # Each thread writes its own copy, far from the others'.
         place, sheet = workers.index(worker), Sheet.allocate()
         sheet[0] = sheets[place]
-        while (top := next(bands)) < height and not renderer.is_cancelled:
+        while (top := next(bands)) < height and not engine.is_cancelled:
             native(worker.memory, sheet, binding, top, min(top + rows, height))
         sheets[place] = sheet[0]
 
-    renderer.run(workers, work)
+    engine.run(workers, work)
 
 
 class _Images:
     """Every Image channel in use. One that some pass writes has a second array, and the two take turns."""
 
-    def __init__(self, renderer: "Renderer", exposed: "Exposed") -> None:
+    def __init__(self, engine: Engine, exposed: Exposed) -> None:
         self.height, self.width = exposed.picture.shape[:2]
         self.stride = self.width + -self.width % WIDTH
-        self._channels = renderer.shading.declarations.channels
-        self._numbers, program = image_numbers(self._channels), renderer.program
-        wanted = {channel.name for channel in renderer.outputs.finished.values()}
+        self._channels = engine.shading.declarations.channels
+        self._numbers, program = image_numbers(self._channels), engine.program
+        wanted = {channel.name for channel in engine.outputs.finished.values()}
         used = {PICTURE, *wanted, *program.read_in(Stage.IMAGE_PROCESSING), *program.writes}
         given = exposed.channels | {PICTURE: exposed.picture}
         self._before = {

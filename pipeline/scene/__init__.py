@@ -1,6 +1,5 @@
 """Scenes: their schema, and the readers of their files."""
 
-from pipeline.scene.files import load
 from pipeline.scene.keys import Key
 from pipeline.scene.lights import AnyLight, AreaLight, DistantLight, Light, PointLight, SpotLight
 from pipeline.scene.schema import Scene
@@ -20,6 +19,5 @@ __all__ = [
     "Render",
     "Scene",
     "SpotLight",
-    "load",
     "to_color",
 ]

@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import inspect
 
-from pipeline.scene.values import KeyPath, shown
+from pipeline.basics.quoting import shown
+from pipeline.scene.values import KeyPath
 from vsl.diagnostics import suggestion
 
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
+from pipeline.basics.quoting import shown
 from pipeline.scene.keys import Curve
 from pipeline.scene.overrides import names_in_key
 from pipeline.scene.settings import Table
 from pipeline.scene.validation import Validator
-from pipeline.scene.values import BadValue, KeyPath, shown
+from pipeline.scene.values import BadValue, KeyPath
 from vsl.diagnostics import Diagnostic, UserError, suggestion
 
 if TYPE_CHECKING:

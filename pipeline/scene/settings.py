@@ -7,12 +7,13 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from pipeline.scene.values import Color, NonNegative, Positive, Vec3, shown, to_color
+from pipeline.basics.limits import MOST_PIXELS
+from pipeline.basics.quoting import shown
+from pipeline.scene.values import Color, NonNegative, Positive, Vec3, to_color
 
 MOST_DEPTH = 256
 MOST_SAMPLES = 65_536
 LONGEST_SIDE = 32_768
-MOST_PIXELS = 16_384 * 8_192
 MOST_IRRADIANCE_PROBES = 250_000
 MOST_BAKED_RAYS = 50_000_000
 MOST_PHOTONS = 5_000_000

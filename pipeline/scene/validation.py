@@ -13,8 +13,10 @@ from typing import Annotated, Any, get_args, get_origin
 import msgspec
 import numpy as np
 
+from pipeline.basics.limits import LARGEST_NUMBER
+from pipeline.basics.quoting import shown
 from pipeline.scene.origin import Origin
-from pipeline.scene.values import LARGEST_NUMBER, BadValue, Color, KeyPath, shown, to_color
+from pipeline.scene.values import BadValue, Color, KeyPath, to_color
 from vsl.diagnostics import Diagnostic, Span, UserError, suggestion
 
 MOST_ERRORS = 50

@@ -1,16 +1,14 @@
 """The kinds of value that scene files are made of."""
 
 import re
-import reprlib
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
+from pipeline.basics.limits import LARGEST_NUMBER
+from pipeline.basics.quoting import shown
 from vsl.diagnostics import Diagnostic, UserError
-
-# Leaves room in single precision for the sums and products that a renderer makes of its input.
-LARGEST_NUMBER = 1e30
 
 Vec3 = tuple[float, float, float]
 KeyPath = tuple[str | int, ...]
@@ -44,15 +42,6 @@ class BadValue(UserError, ValueError):
         super().__init__(Diagnostic(message))
         self.message = message
         self.key = key
-
-
-def shown(value: object) -> str:
-    """A value as a message quotes it: short, and spelt as in TOML."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, dict):
-        return "a table"
-    return reprlib.repr(list(value) if isinstance(value, tuple) else value)
 
 
 def to_color(value: object, key: str | None = None) -> Vec3:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import materials
 from pipeline.graph.recipes import Layer, Recipe, Role, WiringError
 from pipeline.scene.schema import Scene
+from pipeline.scene.values import KeyPath
 from pipeline.shading.declarations import Declarations, MaterialInfo, declare
 from pipeline.shading.parameters import is_wire, pack, pack_default, wired_channel
+from pipeline.textures.uses import TextureUse
 from vsl.diagnostics import Diagnostic, Source, UserError, error, read_source, suggestion
 from vsl.limits import LARGEST_FILE
 from vsl.types import Stage, Type
 
-KeyPath = tuple[str | int, ...]
 # A name, a list of names, an entry like those of [materials], or nothing.
 Reference = str | Sequence[str | dict[str, Any]] | dict[str, Any] | None
 Declarer = Callable[[Scene, Iterable[str]], Declarations]
@@ -34,12 +35,6 @@ class Binding(NamedTuple):
     recipe: Recipe
     parameters: bytes
     layer_paths: tuple[KeyPath, ...]
-
-
-class TextureUse(NamedTuple):
-    value: Any
-    path: KeyPath
-    is_data: bool
 
 
 class _Entry(NamedTuple):

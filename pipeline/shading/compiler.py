@@ -8,11 +8,11 @@ from typing import Any
 from pipeline.geometry.primitives.field import FIELD_FUNCTION
 from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shaders import Plan, ShaderGraph
-from pipeline.post.host import ImageHost
 from pipeline.scheduler.stages import KERNEL
 from pipeline.scheduler.state import OPACITY_SLOT, SLOT_COUNT, SLOTS, Frame, Thread
 from pipeline.shading.declarations import Declarations
 from pipeline.shading.host import KernelHost
+from pipeline.shading.image_host import ImageHost
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.program import FieldError, Kernel, Program, Request, Site
 from vsl import tree

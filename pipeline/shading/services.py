@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from pipeline.bake import lookups
+from pipeline.baked import lookups
 from pipeline.scheduler import queries, sampling
 from pipeline.scheduler.recursion import cast_custom
 from pipeline.scheduler.spawning import starting_point
 from pipeline.scheduler.state import Frame, Thread
-from pipeline.textures.services import IMAGE_SERVICES, environment_color
+from pipeline.shading.image_services import IMAGE_SERVICES, environment_color
 from vsl.channels import CHANNELS
 from vsl.lanes import Float, Vec, active, normalize
 from vsl.types import Stage

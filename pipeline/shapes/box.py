@@ -3,7 +3,8 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.shapes.pieces import Copies, Piece, Triangles, affine
+from pipeline.basics.triangles import Triangles
+from pipeline.shapes.pieces import Copies, Piece, affine
 from pipeline.shapes.rectangle import SQUARE_FACES, SQUARE_UVS
 from pipeline.shapes.shape import Shape, Vector, check_corners
 

@@ -4,9 +4,10 @@ from typing import ClassVar, Self
 import numpy as np
 from msgspec import field
 
+from pipeline.basics.polygons import triangulate
+from pipeline.basics.triangles import Triangles
 from pipeline.shapes.cone import sides
-from pipeline.shapes.pieces import Kind, Labels, Piece, Triangles, single, solids
-from pipeline.shapes.polygon import triangulate
+from pipeline.shapes.pieces import Kind, Labels, Piece, single, solids
 from pipeline.shapes.shape import Shape
 
 

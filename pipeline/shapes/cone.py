@@ -4,8 +4,9 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.basics.limits import SMALLEST_LENGTH
 from pipeline.shapes.pieces import Kind, Piece, Solids, solids
-from pipeline.shapes.shape import SMALLEST_LENGTH, Shape, Vector, check_length, check_vectors, shown
+from pipeline.shapes.shape import Shape, Vector, check_length, check_vectors, shown
 
 
 class Cone(Shape, kw_only=True):

@@ -3,7 +3,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pipeline.shapes.pieces import Copies, Piece, Triangles
+from pipeline.basics.triangles import Triangles
+from pipeline.shapes.pieces import Copies, Piece
 from pipeline.shapes.shape import Shape
 
 _COLUMNS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2}
@@ -70,7 +71,7 @@ class Mesh(Shape, kw_only=True):
             part = asset.parts[index]
             if part.material is None and part.colors is not None:
                 part = part._replace(material=_VERTEX_COLORS)
-            yield Triangles(*(getattr(part, key) for key in Triangles._fields)), np.array(matrices, float)
+            yield part, np.array(matrices, float)
 
     @classmethod
     def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:

@@ -6,13 +6,13 @@ which of them each row belongs to.
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-# What a mesh file says of a surface: an entry like those of a scene's [materials], or a list of them.
-OwnMaterial = dict[str, Any] | list[dict[str, Any]]
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.vectors import unit
 
 
 class Kind(IntEnum):
@@ -47,17 +47,6 @@ class Solids(NamedTuple):
     functions: Sequence[str] = ()
 
 
-class Triangles(NamedTuple):
-    """Faces are anticlockwise from outside. `material` stands in where the object names none."""
-
-    vertices: np.ndarray
-    faces: np.ndarray
-    normals: np.ndarray | None = None
-    uvs: np.ndarray | None = None
-    colors: np.ndarray | None = None
-    material: OwnMaterial | None = None
-
-
 class Copies(NamedTuple):
     """The same triangles under each of some 4x4 matrices."""
 
@@ -87,16 +76,3 @@ def affine(x: ArrayLike, y: ArrayLike, z: ArrayLike, origins: ArrayLike) -> np.n
     """4x4 matrices from rows of their columns."""
     columns = np.stack([np.asarray(column, float) for column in (x, y, z, origins)], axis=-1)
     return np.concatenate([columns, np.broadcast_to([0.0, 0, 0, 1], (len(columns), 1, 4))], axis=1)
-
-
-def unit(vectors: ArrayLike) -> np.ndarray:
-    """A vector of no length stays so."""
-    given = np.asarray(vectors, float)
-    lengths = np.sqrt(np.einsum("...i,...i", given, given))[..., None]
-    return given / np.where(lengths > 0, lengths, 1)
-
-
-def across(axes: np.ndarray) -> np.ndarray:
-    """A unit vector square to each unit axis: the nearest to x, or for an axis near x, to -z or z."""
-    guide = np.where(np.abs(axes[:, :1]) < 0.9, [1.0, 0, 0], axes[:, :1] * [0, 0, -1.0])
-    return unit(guide - axes * np.einsum("ni,ni->n", guide, axes)[:, None])

@@ -4,7 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.shapes.pieces import Copies, Piece, Triangles, affine, unit
+from pipeline.basics.triangles import Triangles
+from pipeline.basics.vectors import unit
+from pipeline.shapes.pieces import Copies, Piece, affine
 from pipeline.shapes.shape import Shape, Vector, check_direction, check_vectors, shown
 
 SQUARE_UVS = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])

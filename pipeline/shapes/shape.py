@@ -5,13 +5,10 @@ from typing import ClassVar, Self
 
 import msgspec
 
+from pipeline.basics.limits import LARGEST_COORDINATE, SMALLEST_LENGTH
 from pipeline.shapes.pieces import Piece
 
 Vector = tuple[float, float, float]
-
-# Squares of lengths, and sums of many of them, must fit in single precision.
-LARGEST_COORDINATE = 1e15
-SMALLEST_LENGTH = 1e-15
 
 
 class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forbid_unknown_fields=True):

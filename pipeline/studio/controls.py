@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from pipeline.engine.renderer import Renderer
+from pipeline.renderer import Renderer
 from pipeline.scene import Scene
 from pipeline.scene.values import KeyPath
 from pipeline.shading.declarations import MaterialInfo, ParameterInfo

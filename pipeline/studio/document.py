@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pipeline.basics.quoting import shown
 from pipeline.engine.outputs import recordable_channels
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
 from pipeline.geometry import Geometry
 from pipeline.live import LiveScene
+from pipeline.renderer import Renderer
 from pipeline.scene import Scene
-from pipeline.scene.values import shown
 from pipeline.shading.parameters import find_channel
 from pipeline.studio import saving
 from pipeline.studio.controls import Group, groups_of

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from pipeline.basics.quoting import shown
 from pipeline.scene import Scene
-from pipeline.scene.values import KeyPath, shown
+from pipeline.scene.values import KeyPath
 from pipeline.shading.parameters import pack
 from pipeline.studio.controls import Control, Group
 from pipeline.studio.models import MODEL

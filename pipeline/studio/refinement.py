@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.film import Window
-from pipeline.engine.renderer import Exposed, Renderer
+from pipeline.renderer import Renderer
 from pipeline.scene import Scene
 
 # The longest wait for a first picture: while a control is being dragged, and after any other change.

@@ -15,7 +15,8 @@ from typing import Any
 from pipeline.debug.graph import shader_graph
 from pipeline.debug.tracing import Storyteller, check_sample
 from pipeline.live import wait_for_change
-from pipeline.scene import Scene, load
+from pipeline.loading import load
+from pipeline.scene import Scene
 from pipeline.studio import messages
 from pipeline.studio.board import Board, Post
 from pipeline.studio.document import Document

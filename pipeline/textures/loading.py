@@ -7,14 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pipeline.basics.quoting import shown
 from pipeline.images.reading import EncodedImage, ImageSource, read_texels
 from pipeline.scene.schema import Scene
 from pipeline.scene.settings import Table
 from pipeline.scene.validation import Validator
-from pipeline.scene.values import KeyPath, shown
-from pipeline.shading.bindings import TextureUse
+from pipeline.scene.values import KeyPath
 from pipeline.textures.pyramid import Edges, Pyramid, build_pyramid
 from pipeline.textures.records import Texture
+from pipeline.textures.uses import TextureUse
 from vsl.diagnostics import UserError, error
 from vsl.inputs import note_read, stamp_of
 

@@ -7,7 +7,7 @@ from pipeline import render
 from pipeline.bake.sender import Sender
 from pipeline.engine.film import Window
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
+from pipeline.renderer import Renderer
 from tests.bake.test_lookups import FLOOR, QUICK
 from tests.support import ball, scene_of
 from vsl.diagnostics import UserError

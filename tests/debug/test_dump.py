@@ -12,7 +12,7 @@ from pipeline.debug import visualise
 from pipeline.debug.pictures import INFINITY_COLOR, NAN_COLOR
 from pipeline.engine.film import Window, sample_places
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
+from pipeline.renderer import Renderer
 from tests.support import EXAMPLES, ball, center, scene_of, wall
 
 GLASS = EXAMPLES / "glass_sphere.toml"

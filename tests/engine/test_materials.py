@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from pipeline import UserError, render
-from pipeline.engine.renderer import Renderer
+from pipeline.renderer import Renderer
 from tests.support import ball, center, scene_of, wall
 
 SHADERS = """

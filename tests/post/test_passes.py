@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pipeline import UserError, render
-from pipeline.engine.renderer import Renderer
 from pipeline.post import process
+from pipeline.renderer import Renderer
 from tests.support import ball, scene_of, wall
 
 SPECKLED = """

@@ -20,7 +20,7 @@ def stuck(*_, **__):
 """
 ANNOUNCED = """
 import os
-from pipeline.engine.renderer import Renderer
+from pipeline.renderer import Renderer
 expose = Renderer.expose
 Renderer.expose = lambda *given, **named: os.write(1, b"ready\\n") and expose(*given, **named)
 """

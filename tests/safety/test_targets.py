@@ -8,8 +8,8 @@ import pytest
 
 import materials
 from pipeline.engine.recording import Recording
-from pipeline.engine.renderer import Renderer
 from pipeline.graph.recipes import Layer, Recipe, Role
+from pipeline.renderer import Renderer
 from pipeline.scheduler.film import expose_tiles
 from pipeline.scheduler.state import Mode
 from pipeline.shading.declarations import declare

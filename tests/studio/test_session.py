@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline import load, render
-from pipeline.engine.renderer import Renderer
 from pipeline.images.srgb import encode_bytes
 from pipeline.live import reloading
+from pipeline.renderer import Renderer
 from pipeline.studio import refinement
 from tests.support import EXAMPLES
 from vsl.lanes import jit

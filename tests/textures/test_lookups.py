@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from pipeline import UserError, engine, load, read_image, render, write_image
+from pipeline import UserError, load, read_image, render, rendering, write_image
 from pipeline.images import encode_png
 from pipeline.images.srgb import decode
 from pipeline.textures import loading
@@ -130,7 +130,7 @@ def test_no_texture_is_white_and_says_so():
 def test_wild_coordinates_stay_inside_the_image(values, wrap):
     scene = card(image={"file": NOISE, "wrap": wrap})
     scene.materials["m"] |= values
-    picture = engine.render(scene).image
+    picture = rendering.render(scene).image
     assert NOISE.min() - 1e-6 <= picture.min() <= picture.max() <= NOISE.max() + 1e-6
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from pipeline.assets.gltf.document import Document, Material, Node, Primitive, TextureUse
 from pipeline.assets.gltf.storage import Storage, entry
-from pipeline.assets.model import Asset, Malformed, Part, checked
+from pipeline.assets.model import Asset, Malformed, checked
 from pipeline.assets.normals import shaded
-from pipeline.shapes.pieces import OwnMaterial
-from pipeline.shapes.shape import LARGEST_COORDINATE
+from pipeline.basics.limits import LARGEST_COORDINATE
+from pipeline.basics.triangles import OwnMaterial, Triangles
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 
@@ -20,7 +20,7 @@ _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 def read(path: str, smooth: bool | None) -> Asset:
     storage = Storage(path)
     document = storage.document
-    parts: list[Part] = []
+    parts: list[Triangles] = []
 
     @cache
     def material(index: int) -> OwnMaterial:
@@ -78,7 +78,7 @@ def _matrix(node: Node) -> np.ndarray:
     return matrix
 
 
-def _part(storage: Storage, primitive: Primitive) -> Part | None:
+def _part(storage: Storage, primitive: Primitive) -> Triangles | None:
     def attribute(name: str, *widths: int) -> np.ndarray | None:
         index = primitive.attributes.get(name)
         return None if index is None else storage.array(index, *widths)[:, :3]
@@ -96,7 +96,7 @@ def _part(storage: Storage, primitive: Primitive) -> Part | None:
     use = next(iter(_maps(material).values()), TextureUse(index=0))
     normals, colors = attribute("NORMAL", 3), attribute("COLOR_0", 3, 4)
     uvs = attribute(f"TEXCOORD_{use.tex_coord}", 2)
-    part = checked(Part(vertices, _faces(corners, primitive.mode), normals, uvs, colors))
+    part = checked(Triangles(vertices, _faces(corners, primitive.mode), normals, uvs, colors))
     return part if part.uvs is None else part._replace(uvs=_upright(part.uvs, use))
 
 

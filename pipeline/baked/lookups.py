@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from pipeline.bake import irradiance as grids
-from pipeline.bake import reflection_probes, screen
-from pipeline.bake import surface_cache as cards
+from pipeline.baked import irradiance as grids
+from pipeline.baked import reflection_probes, screen
+from pipeline.baked import surface_cache as cards
 from pipeline.scheduler.state import Frame, World
 from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, minimum, normalize, select, when
 

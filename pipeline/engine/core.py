@@ -1,56 +1,31 @@
 """A scene made ready to trace."""
 
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.engine.faults import explain
-from pipeline.engine.film import FilmRecord, Window
 from pipeline.engine.moves import row_moves
-from pipeline.engine.needs import BAKED_LOOKUPS, details_of, has_caustics, has_media, needs_of
+from pipeline.engine.needs import details_of, has_caustics, has_media, needs_of
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recording import Recording
 from pipeline.engine.shading import Shading
+from pipeline.engine.textures import install_images
 from pipeline.engine.workers import Worker, run_together, stack_for, usable_threads
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry import Geometry, build
 from pipeline.scene.schema import Scene
-from pipeline.scheduler.film import Exposure, expose_tiles
+from pipeline.scheduler.film import expose_tiles
 from pipeline.scheduler.geometry import routine_addresses
 from pipeline.scheduler.queries import find_transparent
-from pipeline.scheduler.state import Counter, Mode
-from pipeline.textures.install import install_images
-from vsl.lanes import address
+from pipeline.scheduler.state import Mode
 from vsl.types import Stage
 
-# Rounds of samples over a tile between two returns to Python.
-_BATCH = 32
 
-
-class BadSample(NamedTuple):
-    """The first sample whose light was NaN or infinite, and how many there were."""
-
-    y: int
-    x: int
-    sample: int
-    total: int
-
-
-class Exposed(NamedTuple):
-    """The picture leaves bad samples out; the recorded channels keep them."""
-
-    picture: np.ndarray
-    channels: dict[str, np.ndarray]
-    rays: dict[str, int]
-    bad_sample: BadSample | None
-
-
-class Renderer:
-    """Give it the `geometry` of an earlier renderer if the scene's objects have not changed."""
+class Engine:
+    """Give it the `geometry` of an earlier engine if the scene's objects have not changed."""
 
     def __init__(
         self,
@@ -72,10 +47,8 @@ class Renderer:
         self.threads = usable_threads(threads, self._stack)
         self.outputs.feed_passes(self.program.read_in(Stage.IMAGE_PROCESSING))
         self.mode = Mode(has_media(self.program), self.outputs.needs_capture, events, has_caustics(scene))
-        self._needs_bake = self.mode.caustics or bool(self.program.builtins & BAKED_LOOKUPS)
-        self._baking = threading.Lock()
         self.world = self._fill_world()
-        self._expose_tiles = expose_tiles.native(mode=self.mode)
+        self.expose_tiles = expose_tiles.native(mode=self.mode)
         self.geometry.set_fields(
             [self.program.kernels[number].address() for number in self.program.field_kernels]
         )
@@ -131,66 +104,3 @@ class Renderer:
         for worker in workers:
             if worker.fields["fault"]["reason"]:
                 raise explain(worker.fields, self.shading, self.program)
-
-    def bake(self) -> None:
-        """Fills the baked lookups and traces the photons, if the scene has any and that is not done yet."""
-        with self._baking:
-            if self._needs_bake:
-                from pipeline.bake.baker import bake
-
-                started = perf_counter()
-                bake(self)
-                self._needs_bake, self.seconds["bake"] = False, perf_counter() - started
-
-    @property
-    def needs_bake(self) -> bool:
-        return self._needs_bake
-
-    def borrow_bake(self, lender: "Renderer") -> bool:
-        """Shades with another's baked tables, right or only near. False if they do not fit."""
-        own, lent = ((each.mode.caustics, each.program.builtins & BAKED_LOOKUPS) for each in (self, lender))
-        if own != lent or lender.needs_bake:
-            return False
-        self.world.update(baked=lender.world.fields["baked"])
-        self._needs_bake, self._lender = False, lender
-        return True
-
-    def expose(
-        self,
-        window: Window | None = None,
-        samples: range | None = None,
-        progress: Callable[[float], None] | None = None,
-    ) -> Exposed:
-        """The mean of some samples over part of the picture; by default, of all over the whole."""
-        self.bake()
-        settings = self.scene.render
-        window, samples = window or Window(0, 0, *settings.size), samples or range(settings.samples)
-        film = FilmRecord(window, samples, settings.samples, self.outputs.recorded)
-        workers = [Worker(self.world) for _ in range(min(self.threads, int(film.fields["tile_count"])))]
-        bad_samples: list[BadSample] = []
-
-        def work(worker: Worker) -> None:
-            exposure = Exposure.allocate()
-            totals = film.new_totals()
-            exposure["totals"] = address(totals)
-            while film.share_taken < 1 and not self.is_cancelled:
-                self._expose_tiles(worker.memory, film.array, exposure, max(1, _BATCH // film.rounds))
-                worker.collect_counts()
-            if exposure["bad_samples"][0]:
-                bad_samples.append(
-                    BadSample(*exposure[["bad_y", "bad_x", "bad_sample", "bad_samples"]][0].tolist())
-                )
-
-        self.run(workers, work, lambda: progress(film.share_taken) if progress else None)
-        first_bad = (
-            min(bad_samples)._replace(total=sum(bad.total for bad in bad_samples)) if bad_samples else None
-        )
-        return Exposed(film.picture, film.channels(), _ray_counts(workers), first_bad)
-
-
-def _ray_counts(workers: Sequence[Worker]) -> dict[str, int]:
-    counts = {
-        counter.name.lower(): sum(int(worker.counts[counter]) for worker in workers) for counter in Counter
-    }
-    counts["terminated"] = counts.pop("depth_stops") + counts.pop("threshold_stops")
-    return counts

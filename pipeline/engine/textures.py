@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pipeline.engine.world import WorldRecord
 from pipeline.scene.schema import Scene
-from pipeline.shading.bindings import TextureUse
 from pipeline.textures.records import Texture
+from pipeline.textures.uses import TextureUse
 
 
 def install_images(world: WorldRecord, scene: Scene, uses: Sequence[TextureUse]) -> None:

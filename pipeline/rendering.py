@@ -2,48 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from time import perf_counter
-from typing import NamedTuple
 
-import numpy as np
-
+from pipeline.engine.exposure import Exposed
 from pipeline.engine.outputs import PICTURE
 from pipeline.engine.recording import Recording, names_in, path_named, stage_named
-from pipeline.engine.renderer import Exposed, Renderer
+from pipeline.engine.result import Channels, Result
 from pipeline.geometry import Geometry
+from pipeline.renderer import Renderer
 from pipeline.scene.schema import Scene
-from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic
 from vsl.types import Stage
-
-
-class Channels(dict[str, np.ndarray]):
-    """Arrays under their channels' proper names, which are also found in any other letter case."""
-
-    def __missing__(self, name: str) -> np.ndarray:
-        for proper, array in self.items():
-            if proper.lower() == str(name).lower():
-                return array
-        raise KeyError(f"{name} was not recorded; ask for it with render(scene, channels=[{name!r}])")
-
-
-class Result(NamedTuple):
-    """`image` is the picture after the image passes; `channels` are from before, except those on Image.
-
-    Arrays are linear, with the top row first. `described` has the type and meaning of each channel asked for.
-    """
-
-    image: np.ndarray
-    channels: dict[str, np.ndarray]
-    rays: dict[str, int]
-    seconds: dict[str, float]
-    warnings: list[Diagnostic]
-    described: dict[str, Channel]
-
-    def _repr_png_(self) -> bytes:
-        """A notebook shows this."""
-        from pipeline.images import encode_png
-
-        return encode_png(self.image)
 
 
 def render(

@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.graph.order import Step
 from pipeline.graph.recipes import Recipe
 from pipeline.graph.shaders import Plan
-from pipeline.post.sheet import PICTURE, Sheet, image_numbers
+from pipeline.scheduler.sheet import PICTURE, Sheet, image_numbers
 from pipeline.shading.host import KernelHost, word_offsets
 from vsl import tree
 from vsl.analysis import uses

@@ -4,9 +4,8 @@ Each probe knows the plane that each of its rays hit. It counts for a point only
 those planes, so light does not pass walls, and a probe inside an object darkens nothing outside it.
 """
 
-from pipeline.bake.lattice import Axis
-from pipeline.bake.panorama import taps
-from pipeline.bake.sky import MAP_ROWS
+from pipeline.baked.axes import Axis
+from pipeline.baked.panorama import taps
 from vsl.builtins.common import saturate
 from vsl.lanes import (
     WIDTH,
@@ -27,6 +26,8 @@ from vsl.lanes import (
     select,
 )
 
+# Steps from pole to pole in a probe's map of irradiance. Blending between them is off by under 1%.
+MAP_ROWS = 12
 # In cells: how far a point is lifted off its surface to choose probes, and to be seen by them.
 LIFT, _SIGHT_LIFT = 0.2, 0.02
 # In cells: how far above the surface a probe counts in full.

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from pipeline.scene.values import LARGEST_NUMBER, shown
+from pipeline.basics.limits import LARGEST_NUMBER
+from pipeline.basics.quoting import shown
 from vsl.diagnostics import Source, Span, UserError, error
 
 _WORDS_PER_BATCH = 1 << 15  # Bounds the parser's scratch memory.

@@ -1,0 +1,41 @@
+"""Panoramas of the scene, each taken from one point."""
+
+from pipeline.baked.panorama import taps
+from vsl.lanes import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Bool16,
+    Float,
+    Int,
+    Record,
+    Variable,
+    Vec,
+    Vec16,
+    count,
+    length_squared,
+    masked,
+    routine,
+)
+
+
+class Probes(Record):
+    length: Int
+    rows: Int
+    positions: Array[Vec]
+    pixels: Array[Vec]
+
+
+@routine
+def reflection_probe(probes: Probes, mask: Bool16, position: Vec16, direction: Vec16) -> Vec16:
+    """What the nearest probe sees."""
+    nearest, least = Variable(Int(0), WIDTH), Variable(Float(INFINITY), WIDTH)
+    for index in count(0, probes.length):
+        distance = length_squared(position - probes.positions[index])
+        with masked(distance < least.value):
+            nearest.value, least.value = index, distance
+    first, light = nearest.value * ((probes.rows + 1) * 2 * probes.rows), Vec.filled(0)
+    with masked(mask):
+        for place, weight in taps(probes.rows, direction, at_corners=True):
+            light += probes.pixels[first + place] * weight
+    return light

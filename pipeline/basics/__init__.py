@@ -1,0 +1,1 @@
+"""What images, mesh files, shapes and scenes all stand on. It needs NumPy alone."""

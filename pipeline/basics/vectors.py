@@ -1,0 +1,17 @@
+"""Arrays of directions."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    """A vector of no length stays so."""
+    given = np.asarray(vectors, float)
+    lengths = np.sqrt(np.einsum("...i,...i", given, given))[..., None]
+    return given / np.where(lengths > 0, lengths, 1)
+
+
+def across(axes: np.ndarray) -> np.ndarray:
+    """A unit vector square to each unit axis: the nearest to x, or for an axis near x, to -z or z."""
+    guide = np.where(np.abs(axes[:, :1]) < 0.9, [1.0, 0, 0], axes[:, :1] * [0, 0, -1.0])
+    return unit(guide - axes * np.einsum("ni,ni->n", guide, axes)[:, None])
