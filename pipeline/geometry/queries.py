@@ -2,12 +2,13 @@
 
 from pipeline.geometry import walkers
 from pipeline.geometry.layout import Features, Scenery
+from pipeline.geometry.nearby import search_nearby
 from pipeline.geometry.packets import Hint, Ignored, Rays
 from pipeline.geometry.primitives.plane import Plane
 from pipeline.geometry.search import Goal, Search, Tally, is_sound
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import Kind
-from vsl.lanes import Bool, Bool16, Int, count, masked, routine
+from vsl.lanes import Bool, Bool16, Int, count, masked, routine, when
 
 
 def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> Tally:
@@ -52,7 +53,9 @@ def occluded(
 def touching(scenery: Scenery, rays: Rays, mask: Bool16, ignored: Ignored, *, features: Features) -> None:
     """Like `closest`, but each lane passes through the objects that it ignores. It suits short rays."""
     search = Search(scenery, rays, Goal.NEAREST_OF_OTHERS, features)
-    _begin(search, mask, ignored)
+    tally = _begin(search, mask, ignored)
     if search.leaf_kinds:
-        lanes = (mask & is_sound(rays)).bits()
-        walkers.walk(scenery, rays, scenery.root, lanes, ignored, goal=search.goal, features=features)
+        tally.live.value &= is_sound(rays)
+        with when(~search_nearby(search, ignored, tally)):
+            lanes = tally.live.value.bits()
+            walkers.walk(scenery, rays, scenery.root, lanes, ignored, goal=search.goal, features=features)
