@@ -82,7 +82,7 @@ class Animator:
         placement = [curve.at(scene.render.frame) for curve in self._moving]
         if self._geometry is None or placement != self._placement:
             self._geometry = None
-            with remembering(self._meshes if self._moving else {}):
+            with remembering(self._meshes if self._moving else {}), scene.locating_meshes():
                 geometry = build(scene.objects, self._threads)
             geometry.features = _joined(geometry.features, self._features)
             self._geometry, self._placement = geometry, placement

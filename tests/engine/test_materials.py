@@ -99,3 +99,8 @@ def test_faults_in_an_entry(entry, message):
     with pytest.raises(UserError) as caught:
         render(listed("m", m=entry))
     assert message in str(caught.value)
+
+
+def test_the_defaults_cannot_be_replaced_by_accident():
+    with pytest.raises(UserError, match="holds the default shaders"):
+        render(scene_of([ball("StageDefaults")], "material StageDefaults {}"))
