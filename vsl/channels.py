@@ -57,8 +57,8 @@ _LIGHT = _stages(Stage.LIGHT_PROPERTIES)
 _FILTERING = _stages(Stage.SURFACE_FILTERING)
 _LIGHTING = _LIGHT | _FILTERING | {Stage.SURFACE_ILLUMINATION}
 _SETUP = _stages(Stage.RAY_SETUP)
-_CASTING = _stages(Stage.SECONDARY_RAY, Stage.SURFACE_FINISHING)
-_RECURSION = _SETUP | _CASTING | {Stage.RAY_TERMINATION}
+CASTING = _stages(Stage.SECONDARY_RAY, Stage.SURFACE_FINISHING)
+_RECURSION = _SETUP | CASTING | {Stage.RAY_TERMINATION}
 _VOLUME = _stages(Stage.VOLUME)
 _IMAGE = _stages(Stage.IMAGE_PROCESSING)
 _SHADING = _PROPERTIES | _RECURSION | {Stage.SURFACE_ILLUMINATION}
@@ -210,7 +210,7 @@ def with_views(channel: Channel) -> list[Channel]:
     if channel.sample == "Surface":
         return [channel, view("Traced Ray", _RECURSION, _NONE), view("Image", _IMAGE, _IMAGE)]
     if channel.sample == "Ray" and channel.is_user:
-        return [channel, view("Traced Ray", _RECURSION, _SETUP | _CASTING)]
+        return [channel, view("Traced Ray", _RECURSION, _SETUP | CASTING)]
     return [channel]
 
 

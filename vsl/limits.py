@@ -11,3 +11,5 @@ MOST_LOOP_STEPS = 4_000_000
 
 # Every pass over a tree recurses, and may spend this many Python frames on each level.
 FRAMES_PER_LEVEL = 16
+# The largest in single precision.
+LARGEST_FLOAT = 3.4028235e38

@@ -34,3 +34,6 @@ class Stage(Enum):
     SURFACE_FINISHING = "surface finishing"
     VOLUME = "volume"
     IMAGE_PROCESSING = "image processing"
+
+
+STAGES = {stage.value: stage for stage in Stage}

@@ -27,10 +27,8 @@ def read(path: str, smooth: bool | None) -> Asset:
 def _binary_corners(data: bytes) -> np.ndarray:
     if len(data) < _HEADER:
         raise Malformed("this file is cut short, or is not STL")
-    count, room = (
-        int.from_bytes(data[_HEADER - 4 : _HEADER], "little"),
-        (len(data) - _HEADER) // _FACET.itemsize,
-    )
+    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
+    room = (len(data) - _HEADER) // _FACET.itemsize
     if count > room:
         raise Malformed(f"this file is cut short: it promises {count:,} triangles and holds {room:,}")
     return np.frombuffer(data, _FACET, count, _HEADER)["corners"].reshape(-1, 3)

@@ -18,6 +18,7 @@ from pipeline.bake.photon_map import PhotonMap, gather_photons
 from pipeline.bake.photons import trace_photon
 from pipeline.bake.region import Region
 from pipeline.bake.sender import Sender, joined
+from pipeline.engine.film import GOLDEN_RATIO
 from pipeline.engine.lights import light_records
 
 T = TypeVar("T")
@@ -25,9 +26,8 @@ T = TypeVar("T")
 _LEAST_PHOTONS = 2000
 # Where each photon lands more often than this, as between mirrors, fewer are sent.
 _USUAL_LANDINGS = 3
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 # The sizes for which points in a square make an even lattice that joins up with its neighbours.
-_FIBONACCI = np.rint(_GOLDEN_RATIO ** np.arange(1, 34) / 5**0.5).astype(np.int64)
+_FIBONACCI = np.rint(GOLDEN_RATIO ** np.arange(1, 34) / 5**0.5).astype(np.int64)
 
 
 class Volley(NamedTuple):
@@ -87,7 +87,7 @@ def _allot(outlet: Outlet, worth: np.ndarray, budget: float) -> np.ndarray:
     chosen = worth > 0
     wanted = (np.sqrt(worth) * areas)[chosen]
     # Where two sizes of lattice meet there is a little noise, so few sizes are used.
-    steps_down = 2 * np.floor(np.log(wanted.max() / wanted) / math.log(_GOLDEN_RATIO**2)).astype(int)
+    steps_down = 2 * np.floor(np.log(wanted.max() / wanted) / math.log(GOLDEN_RATIO**2)).astype(int)
     steps, cells = np.unique(steps_down, return_counts=True)
     totals = _FIBONACCI[np.maximum(np.arange(len(_FIBONACCI))[:, None] - steps, 1)] @ cells
     sizes = np.zeros(worth.shape, int)

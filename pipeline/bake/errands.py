@@ -8,8 +8,9 @@ from pipeline.scheduler.lighting import illuminate
 from pipeline.scheduler.media import enter_list
 from pipeline.scheduler.recursion import TRACE, shade_miss
 from pipeline.scheduler.stages import run_stage
-from pipeline.scheduler.state import Frame, Mode, Thread
+from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.surfaces import crossings, meet
+from pipeline.scheduler.world import Mode
 from vsl.channels import Kind
 from vsl.lanes import (
     INFINITY,

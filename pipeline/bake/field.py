@@ -14,7 +14,7 @@ from pipeline.bake.sender import Sender, light_of, packed, planes_of
 from pipeline.bake.sky import Sky
 from pipeline.baked.irradiance import Grid, Trust, irradiance_at
 from pipeline.baked.panorama import corner_directions
-from pipeline.scheduler.state import SLOTS
+from pipeline.scheduler.world import SLOTS
 from vsl.lanes import address
 from vsl.types import Stage
 
@@ -112,10 +112,8 @@ class Field:
     def _note_surroundings(self, probes: slice, seen: np.ndarray) -> tuple[np.ndarray, ...]:
         """Gives the rays that met a diffuse surface, with its colour, position and normal."""
         self._hit[probes] = seen["hit"] != 0
-        self._planes[probes], self._direct[probes] = (
-            planes_of(seen, self._centers[probes, None]),
-            seen["light"],
-        )
+        self._planes[probes] = planes_of(seen, self._centers[probes, None])
+        self._direct[probes] = seen["light"]
         backs = np.isin(seen["back_of"], self._rooms, invert=True).mean(axis=1)
         self._trust["in_sight"][probes] = np.where(backs > _INSIDE, _LAST_RESORT**2, 1)
         self._trust["hidden"][probes] = np.where(backs > _BEHIND, _LAST_RESORT**2, _LAST_RESORT)

@@ -110,11 +110,9 @@ def gather_photons(
     totals[0], totals[1], place[0], place[1] = 0, 0, position, normal
     for lane in each_lane(mask):
         point, facing = place.lane(lane)[0], place.lane(lane)[1]
-        power, flow, any_near = (
-            Variable(Vec.filled(0), WIDTH),
-            Variable(Vec.filled(0), WIDTH),
-            Variable(Bool(False)),
-        )
+        power = Variable(Vec.filled(0), WIDTH)
+        flow = Variable(Vec.filled(0), WIDTH)
+        any_near = Variable(Bool(False))
         with _leaves_near(maps[light], point, Float(0)) as leaf:
             weights = _weights(leaf, point, facing, leaf.radius)
             with when((weights > 0).any()):

@@ -12,8 +12,9 @@ from pipeline.scheduler.recursion import reflect_and_refract
 from pipeline.scheduler.sampling import DIMENSIONS_PER_RAY
 from pipeline.scheduler.spawning import goes_across
 from pipeline.scheduler.stages import run_stage
-from pipeline.scheduler.state import Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.surfaces import meet
+from pipeline.scheduler.world import Mode, Need
 from vsl.channels import Kind
 from vsl.lanes import (
     INFINITY,

@@ -14,10 +14,8 @@ from vsl.lanes import (
 
 def bake_reflection_probes(sender: Sender, region: Region) -> None:
     settings = sender.scene.bake
-    positions, directions = (
-        packed(settings.probes or [region.clearing]),
-        corner_directions(settings.probe_size),
-    )
+    positions = packed(settings.probes or [region.clearing])
+    directions = corner_directions(settings.probe_size)
     pixels, record = np.empty((len(positions), *directions.shape), np.float32), Probes.allocate()
     for position, panorama in zip(positions, pixels, strict=True):
         panorama[:] = sender.sightings(Errand.LOOK, position, directions)["light"]

@@ -62,10 +62,8 @@ def survey(sender: Sender) -> Region:
         low, high = np.minimum(low, objects[0]), np.maximum(high, objects[1])
     else:
         low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
-    low, high = (
-        np.maximum(low, center - _FARTHEST * distance),
-        np.minimum(high, center + _FARTHEST * distance),
-    )
+    low = np.maximum(low, center - _FARTHEST * distance)
+    high = np.minimum(high, center + _FARTHEST * distance)
     longest = max((high - low).max(), 1e-4 * np.abs(center).max(), 1e-12)
     padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
     return Region(low - padding, high + padding, clearing)

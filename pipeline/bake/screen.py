@@ -14,10 +14,8 @@ from vsl.lanes import (
 def bake_screen(sender: Sender) -> None:
     camera, size = sender.scene.camera, sender.scene.render.size
     across, down = (max(round(side * sender.scene.bake.screen_size / max(size)), 1) for side in size)
-    eye, directions = (
-        np.array(camera.position, np.float32),
-        view_directions(camera, size, across, down).reshape(-1, 3),
-    )
+    eye = np.array(camera.position, np.float32)
+    directions = view_directions(camera, size, across, down).reshape(-1, 3)
     chunks = sender.send(
         Errand.VIEW,
         len(directions),

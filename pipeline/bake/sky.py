@@ -15,7 +15,8 @@ from pipeline.bake.errands import Errand
 from pipeline.bake.sender import Sender, light_of, packed
 from pipeline.baked.irradiance import MAP_ROWS
 from pipeline.baked.panorama import cell_of, corner_directions, directions_at
-from pipeline.scheduler.state import SLOTS, Frame, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import SLOTS
 from vsl.lanes import Array, Bool16, Int, Int16, Record, Vec, address, dot, masked, routine, select
 from vsl.types import Stage
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pipeline.baked import irradiance as grids
 from pipeline.baked import reflection_probes, screen
 from pipeline.baked import surface_cache as cards
-from pipeline.scheduler.state import Frame, World
+from pipeline.scheduler.state import Frame
+from pipeline.scheduler.world import World
 from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, minimum, normalize, select, when
 
 

@@ -1,6 +1,6 @@
 """A first picture from the camera, with the plane that each of its pixels lies on."""
 
-from pipeline.scheduler.state import World
+from pipeline.scheduler.world import World
 from vsl.builtins.common import saturate
 from vsl.lanes import (
     WIDTH,

@@ -1,6 +1,7 @@
 """Users' values in messages."""
 
 import reprlib
+from collections.abc import Sequence
 
 
 def shown(value: object) -> str:
@@ -10,3 +11,9 @@ def shown(value: object) -> str:
     if isinstance(value, dict):
         return "a table"
     return reprlib.repr(list(value) if isinstance(value, tuple) else value)
+
+
+def shown_numbers(value: float | Sequence[float]) -> str:
+    if hasattr(value, "__len__"):
+        return f"[{', '.join(map(shown_numbers, value))}]"  # type: ignore[arg-type]
+    return f"{value:g}"

@@ -1,7 +1,18 @@
-"""Arrays of directions."""
+"""Directions, alone and in arrays."""
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Vector = tuple[float, float, float]
+
+
+def unit_vector(vector: Vector | np.ndarray) -> Vector:
+    """For one vector that has some length, however small: its square may not fit in a float."""
+    x, y, z = map(float, vector)
+    length = math.hypot(x, y, z)
+    return x / length, y / length, z / length
 
 
 def unit(vectors: ArrayLike) -> np.ndarray:

@@ -17,7 +17,7 @@ from pipeline.graph.recipes import WiringError
 from pipeline.loading import READERS
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import Scene
-from pipeline.scheduler.state import Mode
+from pipeline.scheduler.world import Mode
 from pipeline.shading.bindings import own_sources
 from pipeline.shading.compiler import distance_function
 from pipeline.shading.declarations import Declarations, declarations_of, root_sources

@@ -15,8 +15,10 @@ from pipeline.geometry.packets import Rays
 from pipeline.renderer import Renderer
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.recording import Event
-from pipeline.scheduler.state import ROW, SLOTS, Frame, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import SLOTS
 from pipeline.shading.program import Site
+from vsl.lanes import ROW
 from vsl.types import Stage, Type
 
 T = TypeVar("T")
@@ -81,11 +83,9 @@ class Tap:
         if self._failure or not (self._open or (begins and self.level == 0)):
             return
         self._open += _OPENS.get(event, 0)  # type: ignore[call-overload]
-        self._frame, self._lane, self.details = (
-            frame,
-            4 * ((lanes & -lanes).bit_length() - 1),
-            (first, slot, site),
-        )
+        self._frame = frame
+        self._lane = 4 * ((lanes & -lanes).bit_length() - 1)
+        self.details = (first, slot, site)
         try:
             self._hear(Event(event))
         except BaseException as failure:

@@ -20,7 +20,7 @@ from pipeline.scene.schema import Scene
 from pipeline.scheduler.film import expose_tiles
 from pipeline.scheduler.geometry import routine_addresses
 from pipeline.scheduler.queries import find_transparent
-from pipeline.scheduler.state import Mode
+from pipeline.scheduler.world import Mode
 from vsl.types import Stage
 
 

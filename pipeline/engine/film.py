@@ -13,7 +13,7 @@ from pipeline.scheduler.pixels import BLOCKS, MOST_PARTS, Output, Pixels, store_
 from vsl.lanes import WIDTH, address, aligned_zeros
 from vsl.types import Type
 
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Window(NamedTuple):
@@ -40,7 +40,7 @@ def sample_places(samples: int) -> np.ndarray:
     mirrored = sum(((column >> bit & 1) << (15 - bit) for bit in range(16)), np.zeros_like(column))
     row = np.argsort(np.argsort(mirrored ^ 0x5555))
     places = (np.stack([column, row], axis=1) + 0.5) / samples
-    places = places[np.argsort(np.argsort(column * _GOLDEN_RATIO % 1))]
+    places = places[np.argsort(np.argsort(column * GOLDEN_RATIO % 1))]
     return np.roll(places, -int(np.argmin(((places - 0.5) ** 2).sum(axis=1))), axis=0)
 
 
@@ -58,10 +58,8 @@ class FilmRecord:
         taken = sample_places(total)[samples.start : samples.stop].reshape(self.rounds, group, 2)
         self._places = np.ascontiguousarray(taken[:, in_pixel].transpose(0, 2, 1), np.float32)
         left, top = window.left - window.left % block_width, window.top - window.top % block_height
-        right, bottom = (
-            window.right + -window.right % block_width,
-            window.bottom + -window.bottom % block_height,
-        )
+        right = window.right + -window.right % block_width
+        bottom = window.bottom + -window.bottom % block_height
         self._padded = Window(left, top, right, bottom).shape
         self._crop = np.s_[window.top - top : window.bottom - top, window.left - left : window.right - left]
         self._picture = self._pixels_for(Type.VEC3)

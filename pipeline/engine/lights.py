@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.basics.vectors import unit_vector
 from pipeline.scene.lights import AnyLight, AreaLight, DistantLight, SpotLight
-from pipeline.scene.settings import unit
-from pipeline.scheduler.state import Light
+from pipeline.scheduler.world import Light
 
 _NO_CONE = (-3, -2)
 # Keeps a spot with no blend from dividing by zero.
@@ -20,11 +20,11 @@ def light_records(lights: Sequence[AnyLight], bindings: Sequence[int]) -> np.nda
     for light, record in zip(lights, records, strict=True):
         record["color"] = light.color
         if isinstance(light, DistantLight):
-            record["distant"], record["axis"] = True, unit(light.direction)
+            record["distant"], record["axis"] = True, unit_vector(light.direction)
         elif isinstance(light, AreaLight):
             normal = np.cross(light.u, light.v)
             record["position"], record["u"], record["v"] = light.corner, light.u, light.v
-            record["axis"], record["area"] = unit(normal), math.hypot(*normal)
+            record["axis"], record["area"] = unit_vector(normal), math.hypot(*normal)
             record["samples"], record["falloff"] = light.samples, True
         else:
             record["position"], record["falloff"] = light.position, light.falloff

@@ -4,9 +4,9 @@ import struct
 from collections.abc import Iterable
 
 from pipeline.engine.outputs import Outputs
-from pipeline.scheduler.state import ROW
 from pipeline.shading.program import Program
 from vsl.channels import Channel
+from vsl.lanes import ROW
 from vsl.types import Stage, Type
 
 Moves = list[tuple[int, int]]

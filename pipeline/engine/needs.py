@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pipeline.geometry import packets
 from pipeline.scene.lights import AreaLight
 from pipeline.scene.schema import Scene
-from pipeline.scheduler.state import SLOTS, Need
+from pipeline.scheduler.world import SLOTS, Need
 from pipeline.shading.program import Program
 from vsl.channels import SLOPES
 from vsl.types import Stage

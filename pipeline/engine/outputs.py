@@ -6,12 +6,14 @@ from typing import NamedTuple
 from pipeline.engine.recording import DIAGNOSTICS, Recording
 from pipeline.scheduler.pixels import Blend
 from pipeline.scheduler.recording import AFTER_ALL
-from pipeline.scheduler.state import ROW, SLOTS, Thread
+from pipeline.scheduler.state import Thread
+from pipeline.scheduler.world import SLOTS
 from pipeline.shading.declarations import Declarations
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.parameters import find_channel
 from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic, UserError
+from vsl.lanes import ROW
 from vsl.types import Stage
 
 PICTURE = "Surface:Illumination"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vsl.channels import Channel, Kind
 from vsl.diagnostics import suggestion
-from vsl.types import Stage, Type
+from vsl.types import STAGES, Stage, Type
 
 # An event, its frame's address, the bits of its lanes, and three details: see `scheduler.recording`.
 Listener = Callable[[int, int, int, int, int, int], None]
@@ -22,13 +22,13 @@ class Recording(NamedTuple):
 
 def stage_named(name: str) -> Stage:
     """A shader after which channels can be taken. Raises ValueError."""
-    stages, wanted = {stage.value: stage for stage in Stage}, " ".join(name.lower().replace("_", " ").split())
-    if wanted not in stages:
-        hint = suggestion(wanted, stages) or f"; the shaders are {', '.join(stages)}"
+    wanted = " ".join(name.lower().replace("_", " ").split())
+    if wanted not in STAGES:
+        hint = suggestion(wanted, STAGES) or f"; the shaders are {', '.join(STAGES)}"
         raise ValueError(f"there is no shader '{name}'{hint}")
-    if stages[wanted] is Stage.SURFACE_FILTERING:
+    if STAGES[wanted] is Stage.SURFACE_FILTERING:
         raise ValueError("'surface filtering' runs on shadow rays; 'surface illumination' sees what arrives")
-    return stages[wanted]
+    return STAGES[wanted]
 
 
 def names_in(listed: str | Iterable[str]) -> list[str]:

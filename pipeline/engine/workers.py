@@ -11,9 +11,9 @@ from pipeline.engine.outputs import ROOT_OFFSET
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry.packets import Hint, Rays
 from pipeline.scheduler.faults import MOST_MEDIA
-from pipeline.scheduler.state import BUILT_IN_ROWS, ROW, Counter, Frame, Medium, Thread
+from pipeline.scheduler.state import BUILT_IN_ROWS, Counter, Frame, Medium, Thread
 from pipeline.shading.program import Program
-from vsl.lanes import address, aligned_zeros
+from vsl.lanes import ROW, address, aligned_zeros
 
 MOST_THREADS = 1024
 # Beyond the deepest ray: its shadow ray, a look at the sky from a shader there, and a probe from the sky's.
@@ -58,10 +58,8 @@ class Worker:
         self.memory = aligned_zeros(ROOT_OFFSET + frame_count * frame_size, np.uint8)
         self.frames = self.memory[ROOT_OFFSET:].reshape(frame_count, frame_size)
         self.fields = self.memory[:ROOT_OFFSET].view(Thread.dtype)[0]
-        self._hints, self._media = (
-            Hint.allocate(int(world.fields["light_count"])),
-            Medium.allocate(MOST_MEDIA),
-        )
+        self._hints = Hint.allocate(int(world.fields["light_count"]))
+        self._media = Medium.allocate(MOST_MEDIA)
         self.fields["world"], self.fields["root"] = address(world.array), address(self.frames)
         self.fields["hints"], self.fields["media"] = address(self._hints), address(self._media)
         self.counts = np.zeros(len(Counter), np.int64)

@@ -15,7 +15,7 @@ from pipeline.scene.schema import Scene
 from pipeline.scene.settings import MOST_DEPTH
 from pipeline.scheduler import recursion
 from pipeline.scheduler.recording import AFTER_ALL, LISTENER
-from pipeline.scheduler.state import VARIES, Mode, World
+from pipeline.scheduler.world import VARIES, Mode, World
 from pipeline.shading.program import Program
 from vsl.lanes import address
 from vsl.types import Stage

@@ -103,11 +103,9 @@ class _Crowd:
         scale = 1 / copysign(maximum(abs(direction), SLOWEST, no_nan=True), direction)
         padding = copysign(origin * PADDING, direction)
         slabs = Slabs.of(direction.as_int() < 0, origin + padding, scale, origin - padding, scale)
-        walker.scale, walker.near_shift, walker.far_shift = (
-            slabs.near_scale,
-            slabs.near_shift,
-            slabs.far_shift,
-        )
+        walker.scale = slabs.near_scale
+        walker.near_shift = slabs.near_shift
+        walker.far_shift = slabs.far_shift
         for index, row in enumerate(slabs.near_rows + slabs.far_rows):
             walker.rows[index] = row
         if Kind.TRIANGLE in self._search.leaf_kinds:

@@ -89,10 +89,8 @@ def wrap(search: Search, mask: Bool, attempt: Scope, in_main_tree: bool) -> Beam
     )
     backward = travel.low + travel.high < 0
     front, back = select(backward, start.low, start.high), select(backward, start.high, start.low)
-    front_pace, back_pace = (
-        select(backward, -travel.low, travel.high),
-        select(backward, -travel.high, travel.low),
-    )
+    front_pace = select(backward, -travel.low, travel.high)
+    back_pace = select(backward, -travel.high, travel.low)
     signed_unit, slowest = select(backward, -unit, unit), maximum(SLOWEST * unit, 1e-37)
     # A back that moves against the front is held where it would end.
     retreat = minimum(back_pace, 0.0) * (1 if search.goal is Goal.BLOCKER else length)

@@ -9,9 +9,7 @@ from typing import NamedTuple
 from vsl.diagnostics import Source, Span
 from vsl.front.conversions import TYPES
 from vsl.front.tokens import Token, between, string_value, tokenize
-from vsl.types import Stage
-
-_STAGES = {stage.value: stage for stage in Stage}
+from vsl.types import STAGES, Stage
 
 
 class Declared(NamedTuple):
@@ -101,7 +99,7 @@ def _ends_statement(line: list[Token], token: Token, following: Token, depth: in
 
 def _opened(block: Block, header: list[Token], brace: Token) -> Block:
     """A material or a shader also closes whatever was left open, which it could not be inside."""
-    stage = _STAGES.get(" ".join(token.text.lower() for token in header))
+    stage = STAGES.get(" ".join(token.text.lower() for token in header))
     is_material = len(header) == 2 and header[0].text == "material"
     while block.parent and (is_material or (stage and block.is_code)):
         block.end, block = header[0].span.start, block.parent

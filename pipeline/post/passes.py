@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.engine.core import Engine
 from pipeline.engine.exposure import Exposed
 from pipeline.engine.workers import Worker
-from pipeline.scheduler.sheet import PICTURE, Sheet, filter_rows, image_numbers
+from pipeline.scheduler.sheet import PASS_PICTURE, Sheet, filter_rows, image_numbers
 from vsl.channels import Channel
 from vsl.diagnostics import error
 from vsl.lanes import WIDTH, address
@@ -60,7 +60,7 @@ def run_passes(engine: Engine, exposed: Exposed, watched: BadPixel | None = None
             if watched:
                 break
     finished = {name: images.pixels(channel.name) for name, channel in engine.outputs.finished.items()}
-    return Processed(images.pixels(PICTURE), finished, bad_pixel)
+    return Processed(images.pixels(PASS_PICTURE), finished, bad_pixel)
 
 
 def _runs(engine: Engine) -> Iterator[tuple[int, int, int]]:
@@ -105,8 +105,8 @@ class _Images:
         self._channels = engine.shading.declarations.channels
         self._numbers, program = image_numbers(self._channels), engine.program
         wanted = {channel.name for channel in engine.outputs.finished.values()}
-        used = {PICTURE, *wanted, *program.read_in(Stage.IMAGE_PROCESSING), *program.writes}
-        given = exposed.channels | {PICTURE: exposed.picture}
+        used = {PASS_PICTURE, *wanted, *program.read_in(Stage.IMAGE_PROCESSING), *program.writes}
+        given = exposed.channels | {PASS_PICTURE: exposed.picture}
         self._before = {
             name: self._planes(self._channels[name], given.get(name)) for name in used & self._numbers.keys()
         }

@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from pipeline.scene.settings import Table, unit
-from pipeline.scene.values import Color, Fraction, Vec3, to_color
+from pipeline.basics.vectors import Vector, unit_vector
+from pipeline.scene.settings import Table
+from pipeline.scene.values import Color, Fraction, to_color
 
 MOST_LIGHT_SAMPLES = 1024
 
@@ -21,14 +22,14 @@ class Light(Table, kw_only=True, tag_field="type"):
 
 
 class PointLight(Light, kw_only=True, tag="point"):
-    position: Vec3
+    position: Vector
     falloff: bool = True
 
 
 class DistantLight(Light, kw_only=True, tag="distant"):
     """`direction` is the way that the light travels."""
 
-    direction: Vec3
+    direction: Vector
 
     def faults(self) -> Iterator[tuple[str, str]]:
         if not any(self.direction):
@@ -38,9 +39,9 @@ class DistantLight(Light, kw_only=True, tag="distant"):
 class SpotLight(Light, kw_only=True, tag="spot"):
     """`angle` runs from the axis to the cone's edge. The light fades over the last `blend` of it."""
 
-    position: Vec3
-    direction: Vec3 | None = None
-    look_at: Vec3 | None = None
+    position: Vector
+    direction: Vector | None = None
+    look_at: Vector | None = None
     angle: Annotated[float, Meta(gt=0, le=180)] = 30.0
     blend: Fraction = 0.15
     falloff: bool = True
@@ -53,17 +54,17 @@ class SpotLight(Light, kw_only=True, tag="spot"):
         elif self.direction is not None and not any(self.direction):
             yield "direction", "'direction' must not be [0, 0, 0]"
 
-    def axis(self) -> Vec3:
+    def axis(self) -> Vector:
         """The unit vector along which it shines."""
-        return unit(self.direction or np.array(self.look_at) - self.position)
+        return unit_vector(self.direction or np.array(self.look_at) - self.position)
 
 
 class AreaLight(Light, kw_only=True, tag="area"):
     """A parallelogram with edges `u` and `v`, whose `color` is radiance."""
 
-    corner: Vec3
-    u: Vec3
-    v: Vec3
+    corner: Vector
+    u: Vector
+    v: Vector
     samples: Annotated[int, Meta(ge=1, le=MOST_LIGHT_SAMPLES)] = 1
 
     def faults(self) -> Iterator[tuple[str, str]]:

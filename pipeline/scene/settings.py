@@ -9,7 +9,8 @@ from msgspec import Meta, Struct, field
 
 from pipeline.basics.limits import MOST_PIXELS
 from pipeline.basics.quoting import shown
-from pipeline.scene.values import Color, NonNegative, Positive, Vec3, to_color
+from pipeline.basics.vectors import Vector, unit_vector
+from pipeline.scene.values import Color, NonNegative, Positive, to_color
 
 MOST_DEPTH = 256
 MOST_SAMPLES = 65_536
@@ -56,9 +57,9 @@ class Render(Table, kw_only=True):
 class Camera(Table, kw_only=True):
     """`fov` is vertical, between the picture's edges or the centres of its outer rows (`fov_span`)."""
 
-    position: Vec3 = (0.0, 1.0, 5.0)
-    look_at: Vec3 = (0.0, 0.0, 0.0)
-    up: Vec3 = (0.0, 1.0, 0.0)
+    position: Vector = (0.0, 1.0, 5.0)
+    look_at: Vector = (0.0, 0.0, 0.0)
+    up: Vector = (0.0, 1.0, 0.0)
     fov: Annotated[float, Meta(gt=0, lt=180)] = 40.0
     fov_span: Literal["edges", "centers"] = "edges"
     # A picture whose width over height is less shows more above and below, so that the sides stay in view.
@@ -74,15 +75,15 @@ class Camera(Table, kw_only=True):
         if not any(self.up):
             yield "up", "'up' must have a direction, but is [0, 0, 0]"
 
-    def basis(self) -> tuple[Vec3, Vec3, Vec3]:
+    def basis(self) -> tuple[Vector, Vector, Vector]:
         """Unit vectors: forward, right and up."""
-        forward = unit(np.subtract(self.look_at, self.position))
-        right = np.cross(forward, unit(self.up))
+        forward = unit_vector(np.subtract(self.look_at, self.position))
+        right = np.cross(forward, unit_vector(self.up))
         if math.hypot(*right) < 1e-9:
             # Looking along `up` leaves the roll open. Choose it as maps do, with X to the right.
             across = np.array([1.0, 0, 0] if abs(forward[0]) < 0.9 else [0, 0, 1.0])
             right = across - np.dot(across, forward) * np.array(forward)
-        return forward, unit(right), unit(np.cross(right, forward))
+        return forward, unit_vector(right), unit_vector(np.cross(right, forward))
 
     def pitch(self, size: tuple[int, int]) -> float:
         """A pixel's width at distance 1."""
@@ -114,13 +115,13 @@ class Environment(Table, kw_only=True):
 class Bake(Table, kw_only=True):
     """`min` and `max` are the corners of the region that is baked finely. `probes` are reflection probes."""
 
-    min: Vec3 | None = None
-    max: Vec3 | None = None
+    min: Vector | None = None
+    max: Vector | None = None
     bounces: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] = 2
     irradiance_probes: Annotated[int, Meta(ge=216, le=MOST_IRRADIANCE_PROBES)] = 6000
     irradiance_rays: Annotated[int, Meta(ge=32, le=8192)] = 128
     cache_resolution: Annotated[int, Meta(ge=1, le=2048)] = 160
-    probes: Annotated[list[Vec3], Meta(max_length=256)] = field(default_factory=list)
+    probes: Annotated[list[Vector], Meta(max_length=256)] = field(default_factory=list)
     probe_size: Annotated[int, Meta(ge=2, le=2048)] = 192
     screen_size: Annotated[int, Meta(ge=1, le=4096)] = 512
     photons: Annotated[int, Meta(ge=1, le=MOST_PHOTONS)] = 200_000
@@ -138,9 +139,3 @@ class Bake(Table, kw_only=True):
         ):
             if rays > MOST_BAKED_RAYS:
                 yield key, f"these probes would keep {rays:,} rays; the limit is {MOST_BAKED_RAYS:,}"
-
-
-def unit(vector: Vec3 | np.ndarray) -> Vec3:
-    x, y, z = map(float, vector)
-    length = math.hypot(x, y, z)
-    return x / length, y / length, z / length

@@ -8,9 +8,9 @@ from msgspec import Meta
 
 from pipeline.basics.limits import LARGEST_NUMBER
 from pipeline.basics.quoting import shown
+from pipeline.basics.vectors import Vector
 from vsl.diagnostics import Diagnostic, UserError
 
-Vec3 = tuple[float, float, float]
 KeyPath = tuple[str | int, ...]
 Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
@@ -44,7 +44,7 @@ class BadValue(UserError, ValueError):
         self.key = key
 
 
-def to_color(value: object, key: str | None = None) -> Vec3:
+def to_color(value: object, key: str | None = None) -> Vector:
     """The linear colour for one number, three, or sRGB as "#rrggbb"."""
     if isinstance(value, str) and re.fullmatch("#[0-9a-fA-F]{6}", value):
         from pipeline.images.srgb import decode

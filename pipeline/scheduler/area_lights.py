@@ -8,7 +8,8 @@ surface casts with `trace()` pass them by until a mirror turns them.
 from pipeline.scheduler.lighting import SHORT_OF_LIGHT, takes_light
 from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.rows import fill_rows
-from pipeline.scheduler.state import Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import Mode, Need
 from vsl.channels import Kind
 from vsl.lanes import (
     WIDTH,

@@ -1,6 +1,7 @@
 """The ellipse in which a pixel's beam meets a surface, for filtering."""
 
-from pipeline.scheduler.state import Frame, World
+from pipeline.scheduler.state import Frame
+from pipeline.scheduler.world import World
 from vsl.lanes import Bool16, Vec, cross, dot, length_squared, masked, maximum, routine, select, sqrt
 
 # Bounds the ellipse's length where the ray skims the surface.

@@ -8,8 +8,9 @@ from pipeline.scheduler.media import enter_list, fill_medium, has_volume_shader
 from pipeline.scheduler.rows import fill_rows, reset_surface
 from pipeline.scheduler.sampling import mix, random_pair
 from pipeline.scheduler.stages import run_bound, run_stage
-from pipeline.scheduler.state import SLOTS, Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.surfaces import crossings
+from pipeline.scheduler.world import SLOTS, Mode, Need
 from vsl.builtins.elementary import cos, sin
 from vsl.channels import Kind
 from vsl.lanes import (

@@ -2,7 +2,8 @@
 
 from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.stages import run_stage
-from pipeline.scheduler.state import Frame, Mode, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import Mode
 from vsl.lanes import (
     INFINITY,
     Bool,

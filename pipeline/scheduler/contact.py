@@ -13,7 +13,8 @@ from pipeline.scheduler.geometry import describe, touching
 from pipeline.scheduler.media import enter_object, has_inside, has_volume_shader, without
 from pipeline.scheduler.rows import reset_surface
 from pipeline.scheduler.stages import run_stage
-from pipeline.scheduler.state import Frame, Mode, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import Mode
 from vsl.lanes import (
     WIDTH,
     Array,

@@ -9,7 +9,8 @@ from pipeline.scheduler.faults import MOST_RAYS_PER_SAMPLE, is_running
 from pipeline.scheduler.pixels import STORE_BLOCK, Pixels, add_round
 from pipeline.scheduler.recording import capturing_sample, tally
 from pipeline.scheduler.recursion import TRACE
-from pipeline.scheduler.state import Counter, Mode, Thread
+from pipeline.scheduler.state import Counter, Thread
+from pipeline.scheduler.world import Mode
 from vsl.lanes import (
     WIDTH,
     Array,
@@ -121,10 +122,8 @@ def expose_tiles(thread: Thread, film: Film, exposure: Exposure, most: Int, *, m
         for _ in count(0, most):
             tile = film.address_of("next_tile").fetch_add(1)
             work.leave((tile >= film.tile_count) | ~is_running(thread))
-            tile_x, tile_y = (
-                film.first_tile_x + tile % film.tiles_across,
-                film.first_tile_y + tile // film.tiles_across,
-            )
+            tile_x = film.first_tile_x + tile % film.tiles_across
+            tile_y = film.first_tile_y + tile // film.tiles_across
             for block in count(0, TILE_BLOCKS**2):
                 x = (tile_x * TILE_BLOCKS + block % TILE_BLOCKS) * film.block_width + film.lane_x
                 y = (tile_y * TILE_BLOCKS + block // TILE_BLOCKS) * film.block_height + film.lane_y

@@ -2,7 +2,7 @@
 
 from pipeline import geometry
 from pipeline.geometry.packets import Hint, Ignored, Rays, SurfacePoint
-from pipeline.scheduler.state import Need, World
+from pipeline.scheduler.world import Need, World
 from vsl.lanes import Bool, IntLike, Pointer, active, select
 
 HINT_SIZE = Hint.dtype.itemsize

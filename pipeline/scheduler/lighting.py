@@ -6,8 +6,9 @@ from pipeline.scheduler.recording import Event, report, report_blocked, tally
 from pipeline.scheduler.sampling import random_pair
 from pipeline.scheduler.spawning import goes_across, hand_down, off_surface
 from pipeline.scheduler.stages import kernel_numbers, run_stage
-from pipeline.scheduler.state import SLOTS, Counter, Frame, Light, Mode, Need, Thread
+from pipeline.scheduler.state import Counter, Frame, Thread
 from pipeline.scheduler.surfaces import crossings
+from pipeline.scheduler.world import SLOTS, Light, Mode, Need
 from vsl.channels import Kind
 from vsl.lanes import (
     INFINITY,

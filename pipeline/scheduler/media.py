@@ -8,7 +8,8 @@ scene's own medium, and ends every list.
 from pipeline.scheduler.faults import MOST_MEDIA, Reason, fail
 from pipeline.scheduler.recording import capture
 from pipeline.scheduler.stages import kernel_numbers, run_mixed
-from pipeline.scheduler.state import SLOTS, Frame, Medium, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Medium, Thread
+from pipeline.scheduler.world import SLOTS, Mode, Need
 from vsl.lanes import (
     Bool,
     Bool16,

@@ -9,8 +9,9 @@ from enum import IntEnum
 from functools import reduce
 from typing import Annotated, Any
 
-from pipeline.scheduler.state import ROW, Thread
+from pipeline.scheduler.state import Thread
 from vsl.lanes import (
+    ROW,
     WIDTH,
     Array,
     Bool,

@@ -5,7 +5,8 @@ from pipeline.scheduler.recursion import shade_miss
 from pipeline.scheduler.rows import reset_surface
 from pipeline.scheduler.spawning import hand_down
 from pipeline.scheduler.stages import run_bound
-from pipeline.scheduler.state import OPACITY_SLOT, Frame, Mode, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import OPACITY_SLOT, Mode
 from vsl.lanes import (
     INFINITY,
     Array,

@@ -11,7 +11,8 @@ from enum import IntEnum, auto
 
 from pipeline.scheduler.geometry import closest, describe
 from pipeline.scheduler.rows import copy_rows, fill_rows
-from pipeline.scheduler.state import SLOTS, Counter, Frame, Mode, Thread
+from pipeline.scheduler.state import Counter, Frame, Thread
+from pipeline.scheduler.world import SLOTS, Mode
 from vsl.channels import CHANNELS, Kind
 from vsl.lanes import (
     Bool,

@@ -16,8 +16,9 @@ from pipeline.scheduler.recording import (
 from pipeline.scheduler.rows import copy_rows, fill_rows
 from pipeline.scheduler.spawning import goes_across, hand_down, starting_point
 from pipeline.scheduler.stages import any_surface_has, run_stage
-from pipeline.scheduler.state import Counter, Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Counter, Frame, Thread
 from pipeline.scheduler.surfaces import meet
+from pipeline.scheduler.world import Mode, Need
 from vsl.channels import Kind, Stop
 from vsl.lanes import (
     INFINITY,
@@ -156,10 +157,8 @@ def _count_kinds(thread: Thread, frame: Frame, child: Frame, kind: Int) -> Bool:
 def cast(thread: Thread, frame: Frame, mask: Bool16, kind: Int, *, mode: Mode) -> Bool16:
     """Traces the frame's Traced Ray or, past the depth or the threshold, terminates it. Gives who traced."""
     world, child = thread.world, thread.child_of(frame)
-    direction, weight = (
-        normalize(frame["Traced Ray:Direction"]),
-        frame["Ray:Weight"] * frame["Traced Ray:Weight"],
-    )
+    direction = normalize(frame["Traced Ray:Direction"])
+    weight = frame["Ray:Weight"] * frame["Traced Ray:Weight"]
     too_deep = (frame.depth >= world.depth) | _count_kinds(thread, frame, child, kind)
     stopped = too_deep | (maximum(*abs(weight)) < world.threshold)
     child.rays.direction, child["Ray:Weight"] = direction, weight
@@ -196,14 +195,10 @@ def _terminate(thread: Thread, frame: Frame, mode: Mode, too_deep: Bool) -> None
 
 def cast_custom(thread: Thread, frame: Frame, origin: Vec, direction: Vec, weight: Vec) -> Bool:
     """The `trace` built-in."""
-    frame["Traced Ray:Origin"], frame["Traced Ray:Direction"], frame["Traced Ray:Weight"] = (
-        origin,
-        direction,
-        weight,
-    )
-    frame["Traced Ray:MaxDistance"], frame["Traced Ray:Kind"], frame["Traced Ray:Stop"] = (
-        INFINITY,
-        Kind.CUSTOM,
-        0,
-    )
+    frame["Traced Ray:Origin"] = origin
+    frame["Traced Ray:Direction"] = direction
+    frame["Traced Ray:Weight"] = weight
+    frame["Traced Ray:MaxDistance"] = INFINITY
+    frame["Traced Ray:Kind"] = Kind.CUSTOM
+    frame["Traced Ray:Stop"] = 0
     return CAST.call(thread.world.cast, thread, frame, active(), Kind.CUSTOM)

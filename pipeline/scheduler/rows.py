@@ -1,6 +1,7 @@
 """Moving the channels that only the scene knows: user channels, and those that happen to be live."""
 
-from pipeline.scheduler.state import Frame, RowMoves, World
+from pipeline.scheduler.state import Frame
+from pipeline.scheduler.world import RowMoves, World
 from vsl.channels import CHANNELS
 from vsl.lanes import Int16, count
 from vsl.types import Stage

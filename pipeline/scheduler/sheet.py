@@ -9,11 +9,12 @@ from pipeline.scheduler.camera import begin_path, prepare_root
 from pipeline.scheduler.faults import MOST_RAYS_PER_SAMPLE, is_running
 from pipeline.scheduler.sampling import mix
 from pipeline.scheduler.stages import run_bound
-from pipeline.scheduler.state import SLOTS, Mode, Thread
+from pipeline.scheduler.state import Thread
+from pipeline.scheduler.world import SLOTS, Mode
 from vsl.lanes import WIDTH, Array, Int, Pointer, Record, Vec, count, lane_numbers, masked, routine, when
 from vsl.types import Stage
 
-PICTURE = "Image:Illumination"
+PASS_PICTURE = "Image:Illumination"
 # These have no image: the Sheet holds them.
 PLACE_CHANNELS = ("Image:Pixel", "Image:Size", "Image:Pass")
 

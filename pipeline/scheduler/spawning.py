@@ -3,7 +3,8 @@
 from pipeline.scheduler.media import enter_list
 from pipeline.scheduler.rows import copy_rows
 from pipeline.scheduler.sampling import branch_seed
-from pipeline.scheduler.state import Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import Mode, Need
 from vsl.channels import Kind
 from vsl.lanes import (
     Bool,

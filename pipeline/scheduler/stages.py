@@ -1,7 +1,8 @@
 """Calling the right kernel for each lane."""
 
 from pipeline.scheduler.recording import capture
-from pipeline.scheduler.state import SLOT_COUNT, SLOTS, VARIES, Frame, Mode, Thread, World
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import SLOT_COUNT, SLOTS, VARIES, Mode, World
 from vsl.lanes import (
     Bool,
     Bool16,

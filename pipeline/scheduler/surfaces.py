@@ -11,7 +11,8 @@ from pipeline.scheduler.media import cross_boundaries, cross_volume, enter_list,
 from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.rows import reset_surface
 from pipeline.scheduler.stages import any_surface_has, run_stage
-from pipeline.scheduler.state import Frame, Mode, Need, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import Mode, Need
 from vsl.lanes import (
     INFINITY,
     WIDTH,

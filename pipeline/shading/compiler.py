@@ -9,7 +9,8 @@ from pipeline.geometry.primitives.field import FIELD_FUNCTION
 from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shaders import Plan, ShaderGraph
 from pipeline.scheduler.stages import KERNEL
-from pipeline.scheduler.state import OPACITY_SLOT, SLOT_COUNT, SLOTS, Frame, Thread
+from pipeline.scheduler.state import Frame, Thread
+from pipeline.scheduler.world import OPACITY_SLOT, SLOT_COUNT, SLOTS
 from pipeline.shading.declarations import Declarations
 from pipeline.shading.host import KernelHost
 from pipeline.shading.image_host import ImageHost

@@ -9,7 +9,8 @@ from pipeline.graph.recipes import Recipe
 from pipeline.graph.shaders import Plan
 from pipeline.scheduler.faults import Reason, fail, is_running
 from pipeline.scheduler.recording import Event, report
-from pipeline.scheduler.state import ROW, WIDE_TYPES, Frame, Mode, Thread
+from pipeline.scheduler.state import WIDE_TYPES, Frame, Thread
+from pipeline.scheduler.world import Mode
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.program import Site
 from pipeline.shading.services import SERVICES
@@ -21,6 +22,7 @@ from vsl.back.lower import run_shader
 from vsl.channels import Channel
 from vsl.diagnostics import Span
 from vsl.lanes import (
+    ROW,
     Array,
     Bool,
     Bool16,

@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.graph.order import Step
 from pipeline.graph.recipes import Recipe
 from pipeline.graph.shaders import Plan
-from pipeline.scheduler.sheet import PICTURE, Sheet, image_numbers
+from pipeline.scheduler.sheet import PASS_PICTURE, Sheet, image_numbers
 from pipeline.shading.host import KernelHost, word_offsets
 from vsl import tree
 from vsl.analysis import uses
@@ -58,12 +58,12 @@ class ImageHost(KernelHost):
         self.begin(bindings)
         self._load_parameters(recipe, step, bindings)
         self._run_step(step)
-        if PICTURE in self._written:
+        if PASS_PICTURE in self._written:
             self._contain_faults()
 
     def _contain_faults(self) -> None:
         """A pixel that is no longer finite keeps the light that it had, so later passes cannot spread it."""
-        sheet, picture = self._sheet, self._library.channels[PICTURE]
+        sheet, picture = self._sheet, self._library.channels[PASS_PICTURE]
         with when(~is_finite(self.read(picture))):
             self.write(picture, self._load(sheet.before, picture))
             sheet.first_bad = minimum(sheet.first_bad, self._here() + active().first())

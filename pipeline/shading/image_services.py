@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.scheduler.state import World
+from pipeline.scheduler.world import World
 from pipeline.textures.filtering import look_up
 from pipeline.textures.panorama import look_around
 from vsl.lanes import WIDTH, Float, Int, Variable, Vec, active, when

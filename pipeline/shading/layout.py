@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from pipeline.scheduler.state import BUILT_IN_ROWS, BUILT_IN_SIZE, ROW
+from pipeline.scheduler.state import BUILT_IN_ROWS, BUILT_IN_SIZE
 from vsl.channels import Channel
+from vsl.lanes import ROW
 
 
 class FrameLayout(NamedTuple):

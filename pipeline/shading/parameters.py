@@ -12,9 +12,9 @@ from pipeline.scene.values import BadValue, to_color
 from pipeline.shading.declarations import Declarations, ParameterInfo
 from vsl.channels import Channel
 from vsl.diagnostics import suggestion
+from vsl.limits import LARGEST_FLOAT
 from vsl.types import Type
 
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _WANTED = {
     Type.BOOL: "true or false",
     Type.INT: "a whole number",
@@ -51,7 +51,7 @@ def wired_channel(parameter: ParameterInfo, name: str, declarations: Declaration
 def _is_number(value: object) -> bool:
     if not isinstance(value, int | float | np.floating | np.integer) or isinstance(value, bool):
         return False
-    return bool(-_LARGEST_FLOAT <= value <= _LARGEST_FLOAT) or value in (math.inf, -math.inf)
+    return bool(-LARGEST_FLOAT <= value <= LARGEST_FLOAT) or value in (math.inf, -math.inf)
 
 
 def pack(type: Type, value: Any) -> bytes:

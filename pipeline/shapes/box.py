@@ -4,9 +4,10 @@ from typing import Self
 import numpy as np
 
 from pipeline.basics.triangles import Triangles
+from pipeline.basics.vectors import Vector
 from pipeline.shapes.pieces import Copies, Piece, affine
 from pipeline.shapes.rectangle import SQUARE_FACES, SQUARE_UVS
-from pipeline.shapes.shape import Shape, Vector, check_corners
+from pipeline.shapes.shape import Shape, check_corners
 
 # A corner and two edges for each side of the unit cube. v is up on the four walls.
 _SIDES = (

@@ -5,8 +5,10 @@ from typing import Self
 import numpy as np
 
 from pipeline.basics.limits import SMALLEST_LENGTH
+from pipeline.basics.quoting import shown_numbers
+from pipeline.basics.vectors import Vector
 from pipeline.shapes.pieces import Kind, Piece, Solids, solids
-from pipeline.shapes.shape import Shape, Vector, check_length, check_vectors, shown
+from pipeline.shapes.shape import Shape, check_length, check_vectors
 
 
 class Cone(Shape, kw_only=True):
@@ -32,7 +34,7 @@ class Cone(Shape, kw_only=True):
 def check_ends(base: Vector, top: Vector) -> None:
     check_vectors(base=base, top=top)
     if math.dist(base, top) < SMALLEST_LENGTH:
-        raise ValueError(f"'top' must differ from 'base', but both are {shown(base)}")
+        raise ValueError(f"'top' must differ from 'base', but both are {shown_numbers(base)}")
 
 
 def sides(ends: np.ndarray) -> Solids:

@@ -4,10 +4,11 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.basics.quoting import shown_numbers
 from pipeline.basics.triangles import Triangles
-from pipeline.basics.vectors import unit
+from pipeline.basics.vectors import Vector, unit
 from pipeline.shapes.pieces import Copies, Piece, affine
-from pipeline.shapes.shape import Shape, Vector, check_direction, check_vectors, shown
+from pipeline.shapes.shape import Shape, check_direction, check_vectors
 
 SQUARE_UVS = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 SQUARE_FACES = np.array([[0, 1, 2], [0, 2, 3]])
@@ -27,7 +28,9 @@ class Rectangle(Shape, kw_only=True):
         u, v = self.u, self.v
         area = math.hypot(*(u[i - 1] * v[i] - u[i] * v[i - 1] for i in range(3)))
         if area <= 1e-12 * math.hypot(*u) * math.hypot(*v):
-            raise ValueError(f"'u' and 'v' cannot be parallel, but are {shown(u)} and {shown(v)}")
+            raise ValueError(
+                f"'u' and 'v' cannot be parallel, but are {shown_numbers(u)} and {shown_numbers(v)}"
+            )
 
     @classmethod
     def pieces(cls, shapes: Sequence[Self]) -> Iterator[Piece]:

@@ -3,8 +3,9 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.basics.vectors import Vector
 from pipeline.shapes.pieces import Kind, Piece, solids
-from pipeline.shapes.shape import Shape, Vector, check_corners
+from pipeline.shapes.shape import Shape, check_corners
 
 
 class Sdf(Shape, kw_only=True):

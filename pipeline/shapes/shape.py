@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 import msgspec
 
 from pipeline.basics.limits import LARGEST_COORDINATE, SMALLEST_LENGTH
+from pipeline.basics.quoting import shown_numbers
+from pipeline.basics.vectors import Vector
 from pipeline.shapes.pieces import Piece
-
-Vector = tuple[float, float, float]
 
 
 class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forbid_unknown_fields=True):
@@ -28,7 +28,7 @@ class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forb
         scales = self.scales
         check_vectors(scale=scales, rotate=self.rotate, translate=self.translate)
         if min(map(abs, scales)) < SMALLEST_LENGTH:
-            raise ValueError(f"'scale' cannot be 0 along any axis, but is {shown(self.scale)}")
+            raise ValueError(f"'scale' cannot be 0 along any axis, but is {shown_numbers(self.scale)}")
         if isinstance(self.material, list) and not self.material:
             raise ValueError("'material' is an empty list; name a material, or leave it out")
         self.check()
@@ -51,28 +51,22 @@ class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forb
         raise NotImplementedError
 
 
-def shown(value: float | Sequence[float]) -> str:
-    if hasattr(value, "__len__"):
-        return f"[{', '.join(map(shown, value))}]"  # type: ignore[arg-type]
-    return f"{value:g}"
-
-
 def check_vectors(**vectors: Sequence[float]) -> None:
     limit = LARGEST_COORDINATE
     for key, vector in vectors.items():
         if not hasattr(vector, "__len__") or len(vector) != 3:
-            raise ValueError(f"'{key}' must be three numbers, but is {shown(vector)}")
+            raise ValueError(f"'{key}' must be three numbers, but is {shown_numbers(vector)}")
         x, y, z = vector
         if not (abs(x) <= limit and abs(y) <= limit and abs(z) <= limit):
             raise ValueError(
-                f"'{key}' must hold numbers from {-limit:g} to {limit:g}, but is {shown(vector)}"
+                f"'{key}' must hold numbers from {-limit:g} to {limit:g}, but is {shown_numbers(vector)}"
             )
 
 
 def check_direction(key: str, vector: Vector) -> None:
     check_vectors(**{key: vector})
     if max(map(abs, vector)) < SMALLEST_LENGTH:
-        raise ValueError(f"'{key}' must point somewhere, but is {shown(vector)}")
+        raise ValueError(f"'{key}' must point somewhere, but is {shown_numbers(vector)}")
 
 
 def check_length(key: str, length: float, zero_allowed: bool = False) -> None:
@@ -80,12 +74,13 @@ def check_length(key: str, length: float, zero_allowed: bool = False) -> None:
         least = "0 or more" if zero_allowed else "above 0"
         if length > 0:
             least = f"from {SMALLEST_LENGTH:g} to {LARGEST_COORDINATE:g}"
-        raise ValueError(f"'{key}' must be {least}, but is {shown(length)}")
+        raise ValueError(f"'{key}' must be {least}, but is {shown_numbers(length)}")
 
 
 def check_corners(low: Vector, high: Vector) -> None:
     check_vectors(min=low, max=high)
     if not all(b - a >= SMALLEST_LENGTH for a, b in zip(low, high, strict=True)):
         raise ValueError(
-            f"'max' must be above 'min' on every axis, but is {shown(high)} against {shown(low)}"
+            f"'max' must be above 'min' on every axis, "
+            f"but is {shown_numbers(high)} against {shown_numbers(low)}"
         )

@@ -1,8 +1,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from pipeline.basics.vectors import Vector
 from pipeline.shapes.pieces import Kind, Piece, solids
-from pipeline.shapes.shape import Shape, Vector, check_length, check_vectors
+from pipeline.shapes.shape import Shape, check_length, check_vectors
 
 
 class Sphere(Shape, kw_only=True):

@@ -60,11 +60,9 @@ class SceneImages:
             is_image = isinstance(source.get("file"), np.ndarray | EncodedImage | os.PathLike)
             table = validator.convert(source | {"file": ""} if is_image else source, TextureTable, use.path)
             validator.finish()
-            source, srgb, edges = (
-                source["file"],
-                srgb if table.srgb is None else table.srgb,
-                Edges(table.wrap),
-            )
+            source = source["file"]
+            srgb = srgb if table.srgb is None else table.srgb
+            edges = Edges(table.wrap)
         if isinstance(source, str | os.PathLike):
             source = self._scene.path(os.fspath(source))
         elif not isinstance(source, np.ndarray | EncodedImage):

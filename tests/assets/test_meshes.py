@@ -55,10 +55,8 @@ def test_damaged_files_are_read_or_refused_by_name(read, kind, options):
     name, data = exported(trimesh.creation.box(), kind, options)
     rng, refused = random.Random(3), 0
     for _ in range(200):
-        at, piece = (
-            rng.randrange(len(data)),
-            rng.choice([b"\xff", b"\0", b"9", b"-", b"/", b"\n", b" ", b"\x7f"]),
-        )
+        at = rng.randrange(len(data))
+        piece = rng.choice([b"\xff", b"\0", b"9", b"-", b"/", b"\n", b" ", b"\x7f"])
         try:
             parts = read(name, data[:at] + piece + data[at + rng.choice([0, 1, 1, 9999]) :]).parts
         except UserError as fault:

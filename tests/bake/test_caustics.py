@@ -35,10 +35,8 @@ def direct(light, points):
 def transmitted(cosine, ior=1.5):
     """Through two parallel faces, after any number of reflections between them."""
     inside = np.sqrt(1 - (1 - cosine**2) / ior**2)
-    s, p = (
-        (cosine - ior * inside) / (cosine + ior * inside),
-        (ior * cosine - inside) / (ior * cosine + inside),
-    )
+    s = (cosine - ior * inside) / (cosine + ior * inside)
+    p = (ior * cosine - inside) / (ior * cosine + inside)
     reflectance = (s**2 + p**2) / 2
     return (1 - reflectance) / (1 + reflectance)
 

@@ -51,10 +51,8 @@ def _shader(draw, folder):
             continue
         if names := [name for name, m in library.materials.items() if m.span.source.path == str(path)]:
             break
-    objects, lights = (
-        [ball(draw.choice(names)), wall(-2, "Matte")],
-        [{"type": "point", "position": [1, 4, 4]}],
-    )
+    objects = [ball(draw.choice(names)), wall(-2, "Matte")]
+    lights = [{"type": "point", "position": [1, 4, 4]}]
     _tiny_render(scene_of(objects, include=[str(path)], lights=lights))
 
 

@@ -81,10 +81,8 @@ def test_a_ball_absorbs_by_beer_over_all_its_inner_bounces(entry, ior, per_unit)
 @pytest.mark.parametrize("offset", [0, 0.6, 0.95])
 def test_a_balls_shadow_has_fresnel_twice_and_beer_along_the_chord(offset):
     half_chord, absorption = np.sqrt(1 - offset**2), np.array([0, 0.3, 2])
-    objects, materials = (
-        [floor("Matte"), ball("m", (0, 3, offset))],
-        {"m": use("Glass", absorption=list(absorption))},
-    )
+    objects = [floor("Matte"), ball("m", (0, 3, offset))]
+    materials = {"m": use("Glass", absorption=list(absorption))}
     result = seen(objects, materials=materials, lights=[sun()], **from_angle(80))
     passed = (1 - fresnel(half_chord, 1, 1.5)) ** 2 * np.exp(-absorption * 2 * half_chord)
     assert result == approx(0.8 * passed, abs=1e-4)

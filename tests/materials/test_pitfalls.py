@@ -63,10 +63,8 @@ def test_ice_in_water_reflects_by_the_ratio_of_the_two(ice):
 
 
 def test_a_ball_of_the_same_index_vanishes():
-    block, view = (
-        box("Glass", [-2] * 3, [2] * 3),
-        {"position": (3, 2, 7), "render": DEEP | {"threshold": 1e-3}},
-    )
+    block = box("Glass", [-2] * 3, [2] * 3)
+    view = {"position": (3, 2, 7), "render": DEEP | {"threshold": 1e-3}}
     alone = picture([block], **BY_DIRECTION, **view)
     assert np.mean(np.abs(picture([block, ball("Glass")], **BY_DIRECTION, **view) - alone) < 2e-3) == 1
 

@@ -11,7 +11,7 @@ from pipeline.engine.recording import Recording
 from pipeline.graph.recipes import Layer, Recipe, Role
 from pipeline.renderer import Renderer
 from pipeline.scheduler.film import expose_tiles
-from pipeline.scheduler.state import Mode
+from pipeline.scheduler.world import Mode
 from pipeline.shading.declarations import declare
 from pipeline.shading.program import Request, program_for
 from tests.support import ball, scene_of, wall

@@ -51,10 +51,8 @@ def test_triangles_cover_star_shaped_polygons_and_keep_their_winding():
     faces, sources = triangulate(points, np.array([len(ring) for ring in rings]))
     a, b, c = points[faces].transpose(1, 0, 2)
     for number, ring in enumerate(rings):
-        whole, parts = (
-            np.cross(ring, np.roll(ring, -1, axis=0)).sum(axis=0),
-            np.cross(b - a, c - a)[sources == number],
-        )
+        whole = np.cross(ring, np.roll(ring, -1, axis=0)).sum(axis=0)
+        parts = np.cross(b - a, c - a)[sources == number]
         assert (parts @ whole > 0).all()
         assert np.linalg.norm(parts, axis=1).sum() == pytest.approx(np.linalg.norm(whole))
 

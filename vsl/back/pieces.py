@@ -12,6 +12,7 @@ from vsl.back.survey import Survey
 from vsl.builtins import BUILTINS
 from vsl.channels import Channel
 from vsl.lanes import (
+    ROW,
     WIDTH,
     Array,
     Bool,
@@ -30,7 +31,6 @@ from vsl.lanes import (
 # As `Facts.size` counts. A block of a usual size is left whole.
 _LARGEST_WHOLE = 2000
 _LARGEST_PIECE = 160
-_ROW = 4 * WIDTH
 
 
 @dataclass
@@ -152,7 +152,7 @@ def call_apart(host: Host, given: Locals, emit: Callable[[Host, Locals], Locals]
 
     signature = Signature((Bool16, Pointer, *map(type, state)))
     symbol = signature.define_private(body)
-    rows = Array.on_stack(Int16, (split + _size(taken)) // _ROW + 1).pointer
+    rows = Array.on_stack(Int16, (split + _size(taken)) // ROW + 1).pointer
     _store(rows, 0, given)
     signature.call(symbol, active(), rows, *state)
     return _places(rows, split, taken)
@@ -165,14 +165,14 @@ def _form(value: Value | Stored) -> tuple[type, Wide]:
 
 
 def _size(locals: Locals) -> int:
-    return sum(_ROW * _form(value)[1].parts for value in locals.values())
+    return sum(ROW * _form(value)[1].parts for value in locals.values())
 
 
 def _places(rows: Pointer, offset: int, locals: Locals) -> dict[tree.Local, Any]:
     places = {}
     for local, value in locals.items():
         places[local] = Stored(rows, offset, _form(value))
-        offset += _ROW * _form(value)[1].parts
+        offset += ROW * _form(value)[1].parts
     return places
 
 

@@ -2,12 +2,13 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import reduce
 from typing import Any, NamedTuple
 
 from vsl import lanes
 from vsl.builtins import common, elementary, optics, patterns
+from vsl.channels import CASTING
 from vsl.lanes import Vec
 from vsl.types import Stage, Type
 
@@ -63,7 +64,7 @@ def _row(
     forms: str,
     implementation: Implementation | None,
     doc: str,
-    stages: set[Stage] | None = None,
+    stages: Set[Stage] | None = None,
     has_effect: bool = False,
 ) -> Builtin:
     listed = tuple(forms.split(" | "))
@@ -108,7 +109,6 @@ def _length(x: Any) -> Any:
 
 
 _UNARY = "T(T x)"
-_CASTING = {Stage.SECONDARY_RAY, Stage.SURFACE_FINISHING}
 
 # fmt: off
 _TOPICS = {
@@ -231,7 +231,7 @@ _TOPICS = {
              has_effect=True),
         _row("trace", "bool(vec3 origin, vec3 direction, color weight)", None,
              "Casts one more ray and overwrites `Traced Ray`; it adds nothing itself. If depth or threshold "
-             "stops the ray, `ray termination` runs and the result is false.", _CASTING, has_effect=True),
+             "stops the ray, `ray termination` runs and the result is false.", CASTING, has_effect=True),
         _row("probe", "float(vec3 origin, vec3 direction, float max)", None,
              "The distance to the nearest hit, without shading; infinite if there is none within max."),
         _row("environment", "color(vec3 direction)", None,

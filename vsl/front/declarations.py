@@ -15,9 +15,7 @@ from vsl.front.scopes import Environment, Program, Reference, Scope
 from vsl.front.statements import Statements, initial_value
 from vsl.front.units import Owner, Unit, check_units
 from vsl.front.user_channels import declare_channel
-from vsl.types import Stage, Type
-
-_STAGES = {stage.value: stage for stage in Stage}
+from vsl.types import STAGES, Stage, Type
 
 
 class Declarations:
@@ -153,13 +151,13 @@ class Declarations:
 
     def _shader(self, node: syntax.Shader, material: tree.Material, environment: Environment) -> None:
         name = node.name
-        stage = _STAGES.get(name.text.lower())
+        stage = STAGES.get(name.text.lower())
         shader = tree.Shader(name.span, material.name, stage or Stage.CAMERA, ())
         names = self._names(shader, environment)
         self._bodies.append(partial(_check_body, shader, node.body, names))
         if stage is None:
-            near = self._report.suggest(name.text, _STAGES)
-            notes = [] if near else [f"the shaders are {listed(map(quoted, _STAGES), 'and')}"]
+            near = self._report.suggest(name.text, STAGES)
+            notes = [] if near else [f"the shaders are {listed(map(quoted, STAGES), 'and')}"]
             self._report.error(f"unknown shader {quoted(name.text)}{near}", name.span, *notes)
             # Its body is still checked, but not against any stage.
             del self._units[shader]

@@ -8,10 +8,10 @@ from vsl.front.conversions import BY_SIZE, NUMBERS, VECTORS, common_type, conver
 from vsl.front.names import Names
 from vsl.front.report import Reported, a, quoted
 from vsl.front.tokens import Token
+from vsl.limits import LARGEST_FLOAT
 from vsl.types import Type
 
 _LARGEST_INT = 2**31 - 1
-_LARGEST_FLOAT = 3.4028235e38
 _COMPONENT_LETTERS = ("xyz", "rgb", "stp")
 
 
@@ -79,7 +79,7 @@ class Expressions:
         if token.kind == "STRING":
             raise self._report.error("text can only be an argument of print(...)", token.span)
         number = float(token.text.rstrip("fF"))
-        if number > _LARGEST_FLOAT:
+        if number > LARGEST_FLOAT:
             note = "the largest float is about 3.4e38; INFINITY is larger than any"
             raise self._report.error(f"the number {quoted(token.text)} is too large", token.span, note)
         if token.text.isdigit() and number <= _LARGEST_INT:

@@ -10,6 +10,7 @@ halve_large.native()(array, len(array))
 """
 
 from vsl.lanes.flow import (
+    ROW,
     WIDTH,
     Scope,
     Variable,

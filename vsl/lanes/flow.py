@@ -17,6 +17,8 @@ from vsl.lanes.values import Bool, BoolLike, Int, IntLike
 from vsl.lanes.vec import Vec
 
 WIDTH = 16
+# The bytes of one 32-bit number for each lane.
+ROW = 4 * WIDTH
 T = TypeVar("T")
 
 

@@ -60,10 +60,6 @@ def function() -> Function:
     return _state.function
 
 
-def is_emitting() -> bool:
-    return _state.function is not None
-
-
 @contextmanager
 def writing(opened: Function) -> Iterator[None]:
     outer, _state.function = _state.function, opened

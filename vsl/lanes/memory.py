@@ -118,10 +118,8 @@ class Layout:
             self.dtype, self.alignment = self.cls.dtype, self.cls.alignment
         elif self.inline:
             item = Layout.in_array(self.element)
-            self.dtype, self.alignment = (
-                np.dtype((item.dtype.base, (mark.length, *item.dtype.shape))),
-                item.alignment,
-            )
+            self.dtype = np.dtype((item.dtype.base, (mark.length, *item.dtype.shape)))
+            self.alignment = item.alignment
         else:
             code = np.dtype({Float: "f4", Pointer: "u8"}.get(self.scalar, "i4"))
             self.dtype = np.dtype((code, tuple(n for n in (self.parts, self.width) if n > 1)))

@@ -319,9 +319,6 @@ class Int(Scalar):
     def trailing_zeros(self) -> Int:
         return self._intrinsic("cttz", lambda n: (n & -n).bit_length() - 1 if n else 32, "i1 false")
 
-    def count_bits(self) -> Int:
-        return self._intrinsic("ctpop", lambda n: (n % 2**32).bit_count())
-
     def reverse_bits(self) -> Int:
         return self._intrinsic("bitreverse", lambda n: int(f"{n % 2**32:032b}"[::-1], 2))
 

@@ -1,0 +1,183 @@
+"""What all threads read: the records that Python fills for the scheduler and the shaders."""
+
+from enum import IntFlag, auto
+from typing import Annotated, NamedTuple
+
+from pipeline.textures.records import Texture
+from vsl.lanes import (
+    Array,
+    Bool,
+    Float,
+    Inline,
+    Int,
+    Pair,
+    Pointer,
+    Record,
+    Vec,
+)
+from vsl.types import Stage
+
+# A binding has a slot for each stage's kernel, and one for a kernel that finds only Surface:Transparency.
+SLOTS = {stage: slot for slot, stage in enumerate(Stage)}
+OPACITY_SLOT = len(SLOTS)
+SLOT_COUNT = OPACITY_SLOT + 1
+VARIES = -1
+
+
+class Mode(NamedTuple):
+    """What the scheduler is compiled for. Whatever is off costs nothing."""
+
+    media: bool = False
+    capture: bool = False
+    events: bool = False
+    caustics: bool = False
+
+
+class Need(IntFlag):
+    """Work that only some scenes ask for."""
+
+    RANDOM = auto()
+    LENS = auto()
+    FOOTPRINT = auto()
+    SLOPES = auto()
+    AMBIENT = auto()
+    LOCAL = auto()
+    TRANSLUCENCY = auto()
+    SECONDARY_RAYS = auto()
+    KIND_LIMITS = auto()
+    SMOOTH_CORRECTIONS = auto()
+    SHADOW_LIFT = auto()
+    SHADOWS = auto()
+    TOUCHING = auto()
+    VOLUMES = auto()
+    MOVING_ORIGIN = auto()
+    AREA_LIGHTS = auto()
+
+
+class RowMove(Record):
+    """Offsets into frames. A move that has no source frame stores `source` itself."""
+
+    source: Int
+    target: Int
+
+
+class RowMoves(Record):
+    items: Array[RowMove]
+    length: Int
+
+
+class Light(Record):
+    """`position` is an area light's corner, and `u` and `v` are its edges."""
+
+    position: Vec
+    axis: Vec
+    u: Vec
+    v: Vec
+    color: Vec
+    cone: Pair
+    area: Float
+    distant: Bool
+    falloff: Bool
+    samples: Int
+    binding: Int
+
+
+class View(Record):
+    """Fields are named after the Camera and Scene channels that they hold."""
+
+    size: Pair
+    position: Vec
+    forward: Vec
+    right: Vec
+    up: Vec
+    pitch: Float
+    near: Float
+    aperture: Float
+    focus: Float
+    time: Float
+    frame: Int
+
+
+class Baked(Record):
+    """Tables that are filled before the picture. Each is null until then."""
+
+    irradiance: Pointer
+    reflection_probes: Pointer
+    surface_cache: Pointer
+    screen: Pointer
+    sky: Pointer
+    photon_maps: Pointer
+    gather_photons: Pointer
+
+
+class World(Record):
+    """What all threads read. A binding is a recipe with its parameters' values."""
+
+    scenery: Pointer
+    closest: Pointer
+    occluded: Pointer
+    touching: Pointer
+    describe: Pointer
+    described: Int
+    # Leaves out the details that are recorded from the camera's hits and used nowhere else.
+    described_below: Int
+    trace: Pointer
+    cast: Pointer
+    listener: Pointer
+    # If not 0, the listener hears nothing of frames deeper than this.
+    listened_depth: Int
+
+    needs: Int
+    stop: Int
+    kernels: Array[Pointer]
+    # A kernel's number for each binding and slot; and for each slot, what all surfaces have or VARIES.
+    slots: Array[Int]
+    common: Annotated[Array[Int], Inline(SLOT_COUNT)]
+    parameters: Array[Pointer]
+    default_illumination: Int
+    default_volume: Int
+    camera_binding: Int
+    background_binding: Int
+    medium_binding: Int
+
+    view: Annotated[View, Inline()]
+    lights: Array[Light]
+    light_count: Int
+    ambient: Vec
+    background: Vec
+    # Null unless the environment is an image, which `background` then scales.
+    look_around: Pointer
+    panorama: Texture
+    panorama_turns: Float
+    textures: Array[Texture]
+    # The part of a pixel's width that one sample filters over.
+    beam_share: Float
+    depth: Int
+    reflection_depth: Int
+    refraction_depth: Int
+    threshold: Float
+    seed: Int
+    # Further from the camera than any object.
+    reach: Float
+    baked: Annotated[Baked, Inline()]
+
+    frame_size: Int
+    camera_resets: Annotated[RowMoves, Inline()]
+    resets: Annotated[RowMoves, Inline()]
+    miss_resets: Annotated[RowMoves, Inline()]
+    returns: Annotated[RowMoves, Inline()]
+    inheritance: Annotated[RowMoves, Inline()]
+    renewals: Annotated[RowMoves, Inline()]
+    showings: Annotated[RowMoves, Inline()]
+
+    # After which slot each of `captures` is made; and a bit for each slot, from AFTER_ALL, that has any.
+    capture_slots: Array[Int]
+    capturing_slots: Int
+    first_ray_slot: Int
+    capture_path: Array[Int]
+    capture_path_length: Int
+    captures: Annotated[RowMoves, Inline()]
+    first_ray_captures: Annotated[RowMoves, Inline()]
+
+    def wants(self, need: Need) -> Bool:
+        return self.needs & int(need) != 0
