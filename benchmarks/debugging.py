@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.timing import Table, best_of, channelray, geometric_mean, machine
 from pipeline import load
 from pipeline.engine.recording import Recording
-from pipeline.post import process
+from pipeline.post import run_passes
 from pipeline.renderer import Renderer
 
 SIZE = "render.size=[1024,1024]"
@@ -72,7 +72,7 @@ def passes(path: Path, repeats: int) -> None:
     for entry in PASSES:
         renderer = Renderer(load(path, [SIZE, "render.samples=1", f"post=[{{{entry}}}]"]), threads=1)
         (seconds,) = best_of(
-            repeats, partial(_processor_seconds, partial(process, renderer, renderer.expose()))
+            repeats, partial(_processor_seconds, partial(run_passes, renderer, renderer.expose()))
         )
         table.row(entry, f"{1000 * seconds:.0f} ms")
 

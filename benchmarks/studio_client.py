@@ -82,7 +82,7 @@ class Client:
 
 
 def open_socket(origin: str, claimed: str | None) -> ClientConnection:
-    address = f"{origin.replace('http', 'ws', 1)}/session"
+    address = f"{origin.replace('http', 'ws', 1)}/workbench"
     return connect(address, origin=None if claimed is None else Origin(claimed), max_size=None, proxy=None)
 
 

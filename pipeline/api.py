@@ -1,5 +1,6 @@
 """Rendering from Python."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from pipeline import rendering
 from pipeline.engine.result import Result
 from pipeline.loading import load
 from pipeline.scene import Scene
+from pipeline.scene.schema import KEYS
 
 
 def render(
@@ -30,15 +32,15 @@ def render(
     """
     if threads is not None and threads < 1:
         raise ValueError(f"'threads' must be at least 1, not {threads}")
-    if isinstance(scene, Mapping):
-        scene = Scene.from_dict(scene)
-    elif not isinstance(scene, Scene):
-        scene = load(scene)
-    # A new scene is checked anew, which covers whatever was assigned to this one since it was made.
-    tables = asdict(scene)
-    given = tables["render"]
-    tables["render"] = (given if isinstance(given, dict) else asdict(given)) | settings
-    tables["origin"] = scene.origin.without(("render", key) for key in settings)
+    if isinstance(scene, Scene):
+        # Anything may have been assigned to it since it was made.
+        scene, unchecked = copy.copy(scene), list(KEYS)
+    else:
+        scene, unchecked = Scene.from_dict(scene) if isinstance(scene, Mapping) else load(scene), ["render"]
+    given: Any = scene.render
+    scene.render = (given if isinstance(given, dict) else asdict(given)) | settings  # type: ignore[assignment]
+    scene.origin = scene.origin.without(("render", key) for key in settings)
+    scene.check(unchecked)
     return rendering.render(
-        Scene(**tables), channels=channels, after=after, path=path, threads=threads, progress=progress
+        scene, channels=channels, after=after, path=path, threads=threads, progress=progress
     )

@@ -24,18 +24,18 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from pipeline.studio.server import serve
-    from pipeline.studio.session import Session
+    from pipeline.studio.workbench import Workbench
 
     # The page shows faults that an edit can put right. A wrong name is not one, and this reports it.
     if not os.path.isfile(arguments.scene):
         load_scene(arguments)
-    session = Session(arguments.scene, lambda: load_scene(arguments), arguments.threads)
-    with _listen(arguments.port) as listener, session, suppress(KeyboardInterrupt):
+    workbench = Workbench(arguments.scene, lambda: load_scene(arguments), arguments.threads)
+    with _listen(arguments.port) as listener, workbench, suppress(KeyboardInterrupt):
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
         print(f"channelray studio is at {address} (Ctrl-C ends it)", flush=True)
         if not arguments.no_browser and _has_desktop():
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        serve(session, listener)
+        serve(workbench, listener)
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -2,12 +2,13 @@
 
 import math
 import sys
-from collections import Counter
 from functools import cache
 from typing import Any
 
 from materials import DEFAULTS_NAME
+from pipeline.debug.allowance import Allowance
 from pipeline.debug.blame import Detective
+from pipeline.debug.changes import Watch
 from pipeline.debug.story import Change, Hit, LightSample, Part, Printed, ShaderRun, TracedRay, spelt
 from pipeline.debug.tap import Tap, Vector
 from pipeline.geometry import Geometry
@@ -17,14 +18,8 @@ from pipeline.scene.settings import MOST_DEPTH
 from pipeline.scheduler.recording import Event
 from pipeline.scheduler.state import Frame
 from vsl.channels import STARTS_AFRESH, Kind, Stop
-from vsl.diagnostics import Span
 from vsl.types import Stage, Type
 
-MOST_RAYS_IN_A_LEVEL = 512
-MOST_STEPS_IN_A_PART = 1000
-MOST_STEPS = 50_000
-# Even past MOST_STEPS, so that a huge first branch does not hide the shallow ones after it.
-_RAYS_KEPT_IN_A_LEVEL = 4
 # Past this, rays that are left out are no longer searched for a NaN's source, and run at native speed.
 _MOST_EVENTS = 100_000
 _BEGINS = (Event.RAY_BEGINS, Event.LIGHT_BEGINS, Event.SHADER_BEGINS)
@@ -51,14 +46,6 @@ def check_sample(scene: Scene, x: int, y: int, sample: int) -> None:
         raise ValueError(f"there is no sample {sample}: a pixel's samples run from 0 to {samples - 1}")
 
 
-class _Watch:
-    """The channels that a running shader can write, as they last stood, and the lines that wrote them."""
-
-    def __init__(self, run: ShaderRun, level: int, values: dict[str, Any]) -> None:
-        self.run, self.level, self.values = run, level, values
-        self.writes: dict[str, Span] = {}
-
-
 class Storyteller:
     """Tells one story. Afterwards `rays` has the sample's counts, as for a render."""
 
@@ -70,16 +57,15 @@ class Storyteller:
         threads: int | None = None,
     ) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _PYTHON_FRAMES_PER_LEVEL * MOST_DEPTH))
-        self._scene, self._levels = scene, levels
+        self._scene, self._allowance = scene, Allowance(levels)
         self._tap = Tap(scene, geometry, self._hear, threads)
         self.renderer, self._detective = self._tap.renderer, Detective(self._tap)
         self._prologue = Part()
         self._parts: list[Any] = [self._prologue]
         self._rays: list[TracedRay] = []
-        self._watches: list[_Watch] = []
+        self._watches: list[Watch] = []
         self._total_reflections: list[TracedRay] = []
-        self._rays_by_level: Counter[int] = Counter()
-        self._steps = self._skipping = self._events = 0
+        self._skipping = self._events = 0
         self._writable = cache(self._find_writable)
         self._handlers = {event: getattr(self, f"_{event.name.lower()}") for event in Event}
 
@@ -96,7 +82,7 @@ class Storyteller:
         self._detective.hear(event)
         if self._skipping:
             self._skipping += (event in _BEGINS) - (event in _ENDS)
-        elif event in _BEGINS and not self._has_room_to_begin(event):
+        elif event in _BEGINS and not self._allowance.may_begin(event, self._parts[-1], self._tap.level):
             self._parts[-1].omitted += 1
             self._skipping = 1
         else:
@@ -105,25 +91,8 @@ class Storyteller:
         if self._events > _MOST_EVENTS and event in (Event.RAY_BEGINS, Event.RAY_ENDS):
             self._tap.mute_below(event is Event.RAY_BEGINS and self._skipping > 0)
 
-    def _has_room_to_begin(self, event: Event) -> bool:
-        has_room = len(self._parts[-1].steps) < MOST_STEPS_IN_A_PART
-        if event is Event.SHADER_BEGINS or isinstance(self._parts[-1], LightSample):
-            return has_room
-        if event is Event.LIGHT_BEGINS:
-            # Some room is left for the secondary rays, which come after the lights.
-            return len(self._parts[-1].steps) < MOST_STEPS_IN_A_PART // 2 and self._steps < MOST_STEPS
-        level = self._tap.level
-        self._rays_by_level[level] += 1
-        most = MOST_RAYS_IN_A_LEVEL if self._steps < MOST_STEPS else _RAYS_KEPT_IN_A_LEVEL
-        return has_room and level < self._levels and self._rays_by_level[level] <= most
-
     def _add(self, step: Any) -> None:
-        part = self._parts[-1]
-        if len(part.steps) < MOST_STEPS_IN_A_PART or isinstance(step, Change):
-            part.steps.append(step)
-            self._steps += 1
-        else:
-            part.omitted += 1
+        self._allowance.add(step, self._parts[-1])
 
     def _open(self, part: Part) -> None:
         self._note_changes()
@@ -136,34 +105,17 @@ class Storyteller:
             name for name in self._tap.rows if name in written and stage in self._tap.channels[name].writers
         ]
 
-    def _values(self, watch: _Watch) -> dict[str, Any]:
-        tap = self._tap
-        return {
-            name: tap.field(tap.rows[name], tap.channels[name].type, watch.level - tap.level)
-            for name in watch.values
-        }
-
     def _note_changes(self) -> None:
         """Those that the innermost part, if it is a shader, has made since this was last called."""
-        if not isinstance(self._parts[-1], ShaderRun):
-            return
-        watch = self._watches[-1]
-        old, new = watch.values, self._values(watch)
-        # A long loop stops reporting its writes. Traced Ray also changes whenever a ray is cast.
-        unheard = [name for name in old if old[name] is not None and not name.startswith("Traced Ray")]
-        for name in dict.fromkeys([*watch.writes, *unheard]):
-            # By their text, so that a NaN that stays is no change.
-            if old[name] != new[name] and repr(old[name]) != repr(new[name]):
-                self._add(Change(name, old[name], new[name], watch.writes.get(name)))
-            old[name] = new[name]
-        watch.writes = {}
+        if isinstance(self._parts[-1], ShaderRun):
+            for change in self._watches[-1].changes():
+                self._add(change)
 
     def _close(self) -> Any:
         part = self._parts.pop()
         if isinstance(self._parts[-1], ShaderRun):
             # What a part inside a shader did is not that shader's doing.
-            watch = self._watches[-1]
-            watch.values = self._values(watch)
+            self._watches[-1].overlook_changes()
         return part
 
     def _shader_begins(self) -> None:
@@ -178,7 +130,7 @@ class Storyteller:
             for name in self._writable(tap.stage)
         }
         self._open(run)
-        self._watches.append(_Watch(run, tap.level, values))
+        self._watches.append(Watch(tap, values))
 
     def _shader_ends(self) -> None:
         self._note_changes()
@@ -187,8 +139,7 @@ class Storyteller:
 
     def _computed(self) -> None:
         span, assignment = self._tap.site
-        if assignment.place in self._watches[-1].values:
-            self._watches[-1].writes[assignment.place] = span
+        self._watches[-1].note_write(assignment.place, span)
 
     def _print(self) -> None:
         span, items = self._tap.site

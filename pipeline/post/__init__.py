@@ -1,5 +1,5 @@
 """Image passes: `image processing` shaders, run over the finished channels."""
 
-from pipeline.post.passes import BadPixel, Processed, process, run_passes
+from pipeline.post.passes import BadPixel, Processed, run_passes
 
-__all__ = ["BadPixel", "Processed", "process", "run_passes"]
+__all__ = ["BadPixel", "Processed", "run_passes"]

@@ -37,13 +37,11 @@ class Processed(NamedTuple):
     bad_pixel: BadPixel | None = None
 
 
-def process(engine: Engine, exposed: Exposed) -> np.ndarray:
-    """The finished picture. An engine records what its passes read by itself, in `exposed.channels`."""
-    return run_passes(engine, exposed).picture
-
-
 def run_passes(engine: Engine, exposed: Exposed, watched: BadPixel | None = None) -> Processed:
-    """A listener hears of the `watched` pixel, and nothing runs after the pass that spoils it."""
+    """An engine records what its passes read by itself, in `exposed.channels`.
+
+    A listener hears of the `watched` pixel, and nothing runs after the pass that spoils it.
+    """
     if not engine.shading.post and not engine.outputs.finished:
         return Processed(exposed.picture, {})
     images, bad_pixel = _Images(engine, exposed), None

@@ -1,8 +1,9 @@
 """A whole scene. It is checked when it is made, whether from a file or in Python."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from msgspec import Struct, field
@@ -54,8 +55,12 @@ class Scene(Struct, kw_only=True):
     origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
+        self.check(KEYS)
+
+    def check(self, keys: Iterable[str]) -> None:
+        """Replaces these tables with checked copies, or raises their faults."""
         validator = Validator(self.origin)
-        for key, value in _converted({key: getattr(self, key) for key in KEYS}, validator).items():
+        for key, value in _converted({key: getattr(self, key) for key in keys}, validator).items():
             setattr(self, key, value)
         validator.finish()
         self._pose()
@@ -113,6 +118,7 @@ class Scene(Struct, kw_only=True):
 
     def rename_files(self, rename: Callable[[str], str]) -> None:
         """Changes the paths of includes, meshes and the environment's image, in place."""
+        rename = cache(rename)
         self.include = [rename(name) for name in self.include]
         if self.environment.image is not None:
             self.environment.image = rename(self.environment.image)
@@ -136,7 +142,9 @@ def _converted(data: Mapping[str, Any], validator: Validator) -> dict[str, Any]:
             ]
         else:
             tables[key] = validator.convert(value, kind, (key,))
-        _report_faults(tables[key], (key,), validator)
+        # Shapes have checked themselves.
+        if key != "objects":
+            _report_faults(tables[key], (key,), validator)
     return tables
 
 

@@ -25,6 +25,8 @@ DEEPEST_NESTING = 32
 INVALID: Any = object()
 # TOML gives these to whichever table is above them.
 _TOP_KEYS = ("include", "vsl")
+_WORDS, _NUMBERS = {str, bool, type(None)}, {float, int}
+_LEAST = -LARGEST_NUMBER
 
 
 class Validator:
@@ -63,30 +65,34 @@ class Validator:
 
     def _plain(self, value: Any, path: KeyPath) -> Any:
         """What a TOML file would hold for a Python value. Checks every number on the way."""
-        kind = type(value)
-        if kind is float or kind is int:
-            if not -LARGEST_NUMBER <= value <= LARGEST_NUMBER:
-                limit = f"a finite number no larger than {LARGEST_NUMBER:g}"
-                self.report(path, f"{_subject(path)} must be {limit}, not {shown(value)}")
-                return INVALID
+        kind: Any = type(value)
+        if kind in _WORDS or (kind in _NUMBERS and _LEAST <= value <= LARGEST_NUMBER):
             return value
-        if kind is str or kind is bool or value is None:
-            return value
+        if kind in _NUMBERS:
+            limit = f"a finite number no larger than {LARGEST_NUMBER:g}"
+            self.report(path, f"{_subject(path)} must be {limit}, not {shown(value)}")
+            return INVALID
         if len(path) > DEEPEST_NESTING:
             self.report(path, f"values are nested deeper than the limit of {DEEPEST_NESTING}")
             return INVALID
-        if isinstance(value, list | tuple):
-            return [self._plain(item, (*path, index)) for index, item in enumerate(value)]
-        if kind is dict or isinstance(value, Mapping):
-            return {key: self._plain(item, (*path, key)) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return self._plain_within(list(value), enumerate(value), path)
+        if isinstance(value, msgspec.Struct):
+            value = _tag(kind) | msgspec.structs.asdict(value)
+        if isinstance(value, (dict, Mapping)):
+            return self._plain_within(dict(value), value.items(), path)
         if isinstance(value, np.ndarray | np.generic):
             # A grid is vertices or pixels: too many to walk, and checked by what takes it.
             return value if value.ndim > 1 else self._plain(value.tolist(), path)
-        if isinstance(value, msgspec.Struct):
-            config = value.__struct_config__
-            tag = {config.tag_field: config.tag} if config.tag_field else {}
-            return self._plain(tag | msgspec.structs.asdict(value), path)
         return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    def _plain_within(self, copy: Any, items: Iterable[tuple[Any, Any]], path: KeyPath) -> Any:
+        for key, item in items:
+            # Nearly all are plain already. A call and a path for each would double the time of a large scene.
+            kind = type(item)
+            if not (kind in _WORDS or (kind in _NUMBERS and _LEAST <= item <= LARGEST_NUMBER)):
+                copy[key] = self._plain(item, (*path, key))
+        return copy
 
     def _convert(self, value: Any, kind: Any, path: KeyPath) -> Any:
         if value is INVALID:
@@ -164,6 +170,12 @@ class Validator:
         else:
             self.report(path, f"this entry of '{path[0]}' needs a '{field}'", choices)
         return None
+
+
+@cache
+def _tag(table: Any) -> dict[str, Any]:
+    config = table.__struct_config__
+    return {config.tag_field: config.tag} if config.tag_field else {}
 
 
 @cache

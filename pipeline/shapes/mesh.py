@@ -26,11 +26,11 @@ class Mesh(Shape, kw_only=True):
     uvs: Any = None
 
     def check(self) -> None:
+        if self.file is not None and self.vertices is self.faces is self.normals is self.uvs is None:
+            return
         given = [key for key in _COLUMNS if getattr(self, key) is not None]
         if self.file is not None:
-            if given:
-                raise ValueError(f"a mesh takes 'file' or '{given[0]}', but not both")
-            return
+            raise ValueError(f"a mesh takes 'file' or '{given[0]}', but not both")
         if given[:2] != ["vertices", "faces"]:
             raise ValueError("a mesh needs either 'file', or both 'vertices' and 'faces'")
         if self.smooth is not None:

@@ -52,14 +52,15 @@ class Shape(msgspec.Struct, tag_field="shape", tag=str.lower, kw_only=True, forb
 
 
 def check_vectors(**vectors: Sequence[float]) -> None:
-    limit = LARGEST_COORDINATE
+    low, high = -LARGEST_COORDINATE, LARGEST_COORDINATE
     for key, vector in vectors.items():
-        if not hasattr(vector, "__len__") or len(vector) != 3:
-            raise ValueError(f"'{key}' must be three numbers, but is {shown_numbers(vector)}")
-        x, y, z = vector
-        if not (abs(x) <= limit and abs(y) <= limit and abs(z) <= limit):
+        try:
+            x, y, z = vector
+        except (TypeError, ValueError):
+            raise ValueError(f"'{key}' must be three numbers, but is {shown_numbers(vector)}") from None
+        if not (low <= x <= high and low <= y <= high and low <= z <= high):
             raise ValueError(
-                f"'{key}' must hold numbers from {-limit:g} to {limit:g}, but is {shown_numbers(vector)}"
+                f"'{key}' must hold numbers from {low:g} to {high:g}, but is {shown_numbers(vector)}"
             )
 
 

@@ -1,4 +1,4 @@
-"""What the page and the session say to each other.
+"""What the page and the workbench say to each other.
 
 Both send JSON objects with a `type`. A frame alone is binary: the length of such an object as four bytes, the
 object, and then 8-bit RGB pixels.

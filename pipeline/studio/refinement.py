@@ -20,7 +20,7 @@ from pipeline.scene import Scene
 
 # The longest wait for a first picture: while a control is being dragged, and after any other change.
 _DRAGGING_SECONDS, _SETTLED_SECONDS = 0.04, 0.2
-# A slow pass is cut into bands of about this long, between which the session can do other things.
+# A slow pass is cut into bands of about this long, between which the workbench can do other things.
 _BAND_SECONDS = 0.2
 _BAND_ROWS = 32
 _GROWTH = 4

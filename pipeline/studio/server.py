@@ -1,4 +1,4 @@
-"""Serves the page, and carries messages between it and the session. It serves no other file."""
+"""Serves the page, and carries messages between it and the workbench. It serves no other file."""
 
 import asyncio
 import socket
@@ -15,7 +15,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pipeline.studio import messages
 from pipeline.studio.guards import guarded
-from pipeline.studio.session import Session
+from pipeline.studio.workbench import Workbench
 
 LONGEST_COMMAND = 1 << 20
 _PAGE = Path(__file__).parent / "page"
@@ -48,15 +48,15 @@ class _Outbox:
                     await (page.send_text(message) if isinstance(message, str) else page.send_bytes(message))
 
 
-def application(session: Session) -> ASGIApp:
+def application(workbench: Workbench) -> ASGIApp:
     async def converse(page: WebSocket) -> None:
         await page.accept()
         outbox = _Outbox()
         delivery = asyncio.create_task(outbox.deliver(page))
         try:
-            with session.board.listening(outbox.post):
+            with workbench.board.listening(outbox.post):
                 while (event := await page.receive())["type"] == "websocket.receive":
-                    session.ask(messages.commands.decode(event.get("text") or ""), outbox.post)
+                    workbench.ask(messages.commands.decode(event.get("text") or ""), outbox.post)
         except (msgspec.DecodeError, RecursionError):
             await page.close(_NOT_A_COMMAND)
         finally:
@@ -66,17 +66,17 @@ def application(session: Session) -> ASGIApp:
         await page.close()
 
     routes = [
-        WebSocketRoute("/session", converse),
+        WebSocketRoute("/workbench", converse),
         WebSocketRoute("/{other:path}", refuse),
         Mount("/", StaticFiles(directory=_PAGE, html=True)),
     ]
     return guarded(Starlette(routes=routes))
 
 
-def serve(session: Session, listener: socket.socket) -> None:
+def serve(workbench: Workbench, listener: socket.socket) -> None:
     """Until the process is interrupted."""
     config = uvicorn.Config(
-        application(session),
+        application(workbench),
         lifespan="off",
         log_level="error",
         proxy_headers=False,

@@ -8,8 +8,8 @@ import pytest
 
 from pipeline import Scene, UserError, load, render
 from pipeline.debug import narrate, trace_pixel
+from pipeline.debug.allowance import MOST_RAYS_IN_A_LEVEL, MOST_STEPS_IN_A_PART
 from pipeline.debug.story import Change, Hit, Printed
-from pipeline.debug.tracing import MOST_RAYS_IN_A_LEVEL, MOST_STEPS_IN_A_PART
 from pipeline.geometry import build
 from tests.engine.test_random_scenes import random_scene
 from tests.support import EXAMPLES, ball, scene_of, wall

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline import UserError, render
-from pipeline.post import process
+from pipeline.post import run_passes
 from pipeline.renderer import Renderer
 from tests.support import ball, scene_of, wall
 
@@ -87,7 +87,7 @@ def test_a_renderer_can_process_what_it_exposed_again_and_again():
     renderer = Renderer(speckled([{"use": "Exposure", "stops": 2, "tint": [1, 0.5, 1]}]))
     exposed = renderer.expose()
     for _ in range(2):
-        assert (process(renderer, exposed) == exposed.picture * [4, 2, 4]).all()
+        assert (run_passes(renderer, exposed).picture == exposed.picture * [4, 2, 4]).all()
 
 
 @pytest.mark.parametrize(

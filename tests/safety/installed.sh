@@ -34,8 +34,8 @@ from websockets.sync.client import connect
 address, fetch = re.search(r"http://\S+", sys.argv[1])[0], build_opener(ProxyHandler({})).open
 parts = re.findall(r'(?:src|href)="([^":]+)"', fetch(address).read().decode())
 assert parts and all(fetch(urljoin(address, part)).read() for part in parts)
-with connect(f"ws{address[4:]}session", origin=address.rstrip("/"), proxy=None) as session:
-    while not isinstance(session.recv(120), bytes):
+with connect(f"ws{address[4:]}workbench", origin=address.rstrip("/"), proxy=None) as workbench:
+    while not isinstance(workbench.recv(120), bytes):
         pass
 END
 echo "$1 renders and serves the studio"

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.studio_client import Client, running_studio
 from pipeline import load
 from pipeline.studio import messages
-from pipeline.studio.session import Session
+from pipeline.studio.workbench import Workbench
 
 SCENE = """\
 # A ball before a wall.
@@ -85,24 +85,24 @@ def replace_in():
 
 
 @pytest.fixture
-def open_session():
-    """A session in this process, with no server."""
+def open_workbench():
+    """A workbench in this process, with no server."""
     with ExitStack() as stack:
 
-        def open_session(path, *overrides):
-            inbox, session = queue.SimpleQueue(), Session(str(path), lambda: load(path, overrides))
+        def open_workbench(path, *overrides):
+            inbox, workbench = queue.SimpleQueue(), Workbench(str(path), lambda: load(path, overrides))
 
             def post(_, message):
                 inbox.put(message)
 
-            stack.enter_context(session.board.listening(post))
-            stack.enter_context(session)
+            stack.enter_context(workbench.board.listening(post))
+            stack.enter_context(workbench)
             return Client(
-                lambda text: session.ask(messages.commands.decode(text), post),
+                lambda text: workbench.ask(messages.commands.decode(text), post),
                 lambda seconds: inbox.get(timeout=seconds),
             )
 
-        yield open_session
+        yield open_workbench
 
 
 @pytest.fixture(scope="module")

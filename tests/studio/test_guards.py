@@ -53,7 +53,7 @@ def test_a_socket_needs_an_origin_and_a_loopback_host(origin):
     # The name is only sent as a header: the connection is already made, to the studio.
     with socket.create_connection(("127.0.0.1", int(origin.rpartition(":")[2]))) as own:
         with pytest.raises(InvalidStatus, match="403"):
-            with connect("ws://other.invalid/session", sock=own, origin="http://other.invalid"):
+            with connect("ws://other.invalid/workbench", sock=own, origin="http://other.invalid"):
                 pass
 
 

@@ -1,6 +1,6 @@
 // The column of render settings, camera and materials.
 import { byId, element, foldable } from "./dom.js";
-import { on } from "./session.js";
+import { on } from "./workbench.js";
 import { change, isEdited, valueAt } from "./values.js";
 import { WIDGETS } from "./widgets.js";
 

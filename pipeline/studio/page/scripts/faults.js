@@ -1,6 +1,6 @@
 // Errors and warnings, laid over the foot of the last good picture.
 import { byId, element } from "./dom.js";
-import { on } from "./session.js";
+import { on } from "./workbench.js";
 
 export function faultCard({ severity, where, message, excerpt, notes }) {
   const [line, caret] = excerpt.split("\n").map((text) => text.slice(4));

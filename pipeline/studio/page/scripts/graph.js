@@ -1,7 +1,7 @@
 // The shader graph's pane. A click on a wire shows that channel.
 import { byId, onKey } from "./dom.js";
 import { faultCard } from "./faults.js";
-import { on, send } from "./session.js";
+import { on, send } from "./workbench.js";
 import { channel, view } from "./values.js";
 
 const [pane, toggle] = ["graph", "graph-toggle"].map(byId);

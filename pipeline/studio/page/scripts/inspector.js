@@ -2,7 +2,7 @@
 import { byId, element, onKey } from "./dom.js";
 import { frame } from "./picture.js";
 import { showRays } from "./rays.js";
-import { on, send } from "./session.js";
+import { on, send } from "./workbench.js";
 import { storyOf, swatch } from "./story.js";
 
 const MOST_RAYS = 1000;

@@ -1,4 +1,4 @@
-// Each module listens to the session and looks after one part of the page.
+// Each module listens to the workbench and looks after one part of the page.
 import "./controls.js";
 import "./faults.js";
 import "./graph.js";
@@ -7,6 +7,6 @@ import "./navigation.js";
 import "./picture.js";
 import "./probe.js";
 import "./toolbar.js";
-import { connect } from "./session.js";
+import { connect } from "./workbench.js";
 
 connect();

@@ -2,7 +2,7 @@
 import { byId } from "./dom.js";
 import { add, clamp, cross, dot, length, roundedFor, scale, subtract, unit } from "./numbers.js";
 import { frame, pixelAt } from "./picture.js";
-import { announce } from "./session.js";
+import { announce } from "./workbench.js";
 import { change, valueAt } from "./values.js";
 
 const POSITION = ["camera", "position"];

@@ -1,7 +1,7 @@
 // Draws frames, and keeps the picture as large as its place allows.
 import { byId } from "./dom.js";
 import { rounded } from "./numbers.js";
-import { announce, on } from "./session.js";
+import { announce, on } from "./workbench.js";
 
 const MARGIN = 16;
 const [stage, holder, canvas] = ["stage", "frame", "picture"].map(byId);

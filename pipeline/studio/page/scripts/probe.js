@@ -1,7 +1,7 @@
 // The value under the pointer.
 import { byId } from "./dom.js";
 import { pixelAt } from "./picture.js";
-import { on, send } from "./session.js";
+import { on, send } from "./workbench.js";
 
 const readout = byId("probe");
 let pixel = null;

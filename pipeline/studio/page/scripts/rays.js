@@ -2,7 +2,7 @@
 import { byId, svgElement } from "./dom.js";
 import { add, dot, length, scale, subtract } from "./numbers.js";
 import { frame } from "./picture.js";
-import { on } from "./session.js";
+import { on } from "./workbench.js";
 
 // A ray that meets nothing is drawn this share of the first hit's distance; one that was not cast, the second.
 const [ESCAPED, STOPPED] = [0.35, 0.06];

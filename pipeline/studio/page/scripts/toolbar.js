@@ -1,6 +1,6 @@
 // The menus of scenes and channels, and saving.
 import { byId, element, onKey } from "./dom.js";
-import { on, send } from "./session.js";
+import { on, send } from "./workbench.js";
 import { change, channel, editedPaths, open, view } from "./values.js";
 
 const NOTICE_MILLISECONDS = 6000;

@@ -1,5 +1,5 @@
 // The scene's values, and the channel on show. A change shows here at once, and the server then confirms it.
-import { announce, isOwn, on, send } from "./session.js";
+import { announce, isOwn, on, send } from "./workbench.js";
 
 const keyOf = JSON.stringify;
 let saved = new Map();

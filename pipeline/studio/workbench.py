@@ -33,7 +33,7 @@ from vsl.diagnostics import Diagnostic, error
 _PAUSE_SECONDS = 0.15
 
 
-class Session:
+class Workbench:
     """`read` loads the scene at `path`. Use it as a context manager, which runs its thread."""
 
     def __init__(self, path: str, read: Callable[[], Scene], threads: int | None = None) -> None:
@@ -56,7 +56,7 @@ class Session:
         self._shown: Frame | None = None
         self._file_faults: list[Diagnostic] = []
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> "Workbench":
         self._thread.start()
         return self
 

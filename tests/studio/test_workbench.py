@@ -41,33 +41,35 @@ def test_an_abandoned_picture_shows_its_draft_and_no_more(hurried, scene):
     assert [step.samples for step in picture.steps(dragging=True)] == [0]
 
 
-def test_drafts_borrow_baked_light_and_image_passes_run(open_session, scene, shader, replace_in, hurried):
+def test_drafts_borrow_baked_light_and_image_passes_run(open_workbench, scene, shader, replace_in, hurried):
     replace_in(shader, "(0, 0, level)", "level * reflection_probe(Surface:Position, Surface:Normal) + 0.1")
     shader.write_text(shader.read_text() + "material Dim { image processing { Image:Illumination /= 2 } }\n")
     replace_in(scene, "[render]", '[[post]]\nuse = "Dim"\n[environment]\ncolor = 0.5\n[render]')
-    client = open_session(scene)
+    client = open_workbench(scene)
     client.finished()
     frame = client.change("edit", values=[[COLOR, [0, 1, 0]]])
     expected = render(load(scene, ["materials.ball.color=[0,1,0]"])).image
     assert np.array_equal(frame["pixels"], encode_bytes(expected))
 
 
-def test_a_trace_uses_the_light_that_the_picture_baked(open_session, scene, shader, replace_in, monkeypatch):
+def test_a_trace_uses_the_light_that_the_picture_baked(
+    open_workbench, scene, shader, replace_in, monkeypatch
+):
     replace_in(shader, "(0, 0, level)", "level * reflection_probe(Surface:Position, Surface:Normal) + 0.1")
     replace_in(scene, "[render]", "[environment]\ncolor = 0.5\n[render]")
     expected = render(load(scene)).image[0, 0]
-    client = open_session(scene)
+    client = open_workbench(scene)
     client.finished()
     monkeypatch.setattr("pipeline.bake.baker.bake", lambda _: 1 / 0)
     assert client.ask("trace", x=0, y=0)["ray"]["illumination"] == pytest.approx(expected)
 
 
 def test_only_what_an_edit_touches_is_made_again(
-    open_session, scene, shader, replace_in, monkeypatch, tmp_path
+    open_workbench, scene, shader, replace_in, monkeypatch, tmp_path
 ):
     render(scene)
     monkeypatch.setenv("CHANNELRAY_CACHE", str(tmp_path / "cache"))
-    client = open_session(scene)
+    client = open_workbench(scene)
     client.finished()
     compiled, compile_it = [], jit._machine_code
     monkeypatch.setattr(
@@ -88,7 +90,7 @@ def test_only_what_an_edit_touches_is_made_again(
     assert compiled == ["Wall.surface_properties"]
 
 
-def test_controls_suit_their_parameters(open_session, scene, shader, replace_in):
+def test_controls_suit_their_parameters(open_workbench, scene, shader, replace_in):
     declared = """
         param int count = 3
         param bool flag = true
@@ -98,7 +100,7 @@ def test_controls_suit_their_parameters(open_session, scene, shader, replace_in)
     """
     replace_in(shader, "param float level = 0.5", "param float level = 0.5" + declared)
     replace_in(scene, "color = [1, 0, 0]", 'color = "#ff0000"\nshine = "Surface:Roughness"')
-    found = controls(open_session(scene))
+    found = controls(open_workbench(scene))
     assert {path: (each["kind"], each["value"]) for path, each in found.items() if "materials" in path} == {
         "materials.ball.color": ("color", [1, 0, 0]),
         "materials.ball.shine": ("wire", "Surface:Roughness"),
@@ -113,8 +115,8 @@ def test_controls_suit_their_parameters(open_session, scene, shader, replace_in)
     assert found["materials.ball.color"]["doc"] == "What it gives off."
 
 
-def test_bad_commands_are_explained_and_change_nothing(open_session, scene):
-    client = open_session(scene)
+def test_bad_commands_are_explained_and_change_nothing(open_workbench, scene):
+    client = open_workbench(scene)
     for kind, fields, words in [
         ("edit", {"values": [[LEVEL, 1], [["render", "depth"], 0]]}, "'depth' must be"),
         ("edit", {"values": [[LEVEL, "high"]]}, "expected a number"),
@@ -128,8 +130,8 @@ def test_bad_commands_are_explained_and_change_nothing(open_session, scene):
     assert client.change("view", channel=None)["pixels"][0, 0].tolist() == [0, 0, 188]
 
 
-def test_an_edit_lasts_until_the_files_overrule_it(open_session, scene, shader, replace_in):
-    client = open_session(scene)
+def test_an_edit_lasts_until_the_files_overrule_it(open_workbench, scene, shader, replace_in):
+    client = open_workbench(scene)
     frame = client.change("edit", values=[[COLOR, [0, 1, 0]], [LEVEL, 1], [["render", "depth"], 2]])
     replace_in(scene, "[1, 0, 0]", "[1, 1, 0]")
     frame = client.finished(after=frame)
@@ -139,8 +141,8 @@ def test_an_edit_lasts_until_the_files_overrule_it(open_session, scene, shader, 
     assert client.newest["values"]["edits"] == [[["render", "depth"], 2]]
 
 
-def test_saving_waits_for_a_broken_scene_to_be_mended(open_session, scene, replace_in):
-    client = open_session(scene)
+def test_saving_waits_for_a_broken_scene_to_be_mended(open_workbench, scene, replace_in):
+    client = open_workbench(scene)
     frame = client.change("edit", values=[[COLOR, [0, 1, 0]]])
     replace_in(scene, "radius = 1", "radus = 1.5")
     assert "did you mean 'radius'" in error_of(client)["message"]
@@ -151,16 +153,16 @@ def test_saving_waits_for_a_broken_scene_to_be_mended(open_session, scene, repla
     assert (load(scene).objects[0].radius, load(scene).materials["ball"]["color"]) == (1.5, [0, 1, 0])
 
 
-def test_it_starts_on_a_broken_scene_and_notices_a_missing_import_appear(open_session, scene, shader):
+def test_it_starts_on_a_broken_scene_and_notices_a_missing_import_appear(open_workbench, scene, shader):
     shader.write_text('import "later.vsl"\n' + shader.read_text())
-    client = open_session(scene)
+    client = open_workbench(scene)
     assert "cannot find 'later.vsl'" in error_of(client)["message"]
     shader.with_name("later.vsl").write_text("const float unused = 1\n")
     assert client.finished()["pixels"][16, 24].tolist() == [255, 0, 0]
 
 
-def test_channels_heat_maps_and_the_value_under_the_pointer(open_session, scene):
-    client = open_session(scene, "render.size=[33,33]")
+def test_channels_heat_maps_and_the_value_under_the_pointer(open_workbench, scene):
+    client = open_workbench(scene, "render.size=[33,33]")
     for channel, value in [("surface:distance", ["4"]), ("Diagnostic:Rays", ["2"]), (None, ["1", "0", "0"])]:
         client.change("view", channel=channel)
         client.newest.pop("probe", None)
@@ -168,8 +170,8 @@ def test_channels_heat_maps_and_the_value_under_the_pointer(open_session, scene)
         assert client.wait("probe")["value"] == value
 
 
-def test_a_preset_opens_and_edits_wait_for_the_return(open_session, scene):
-    client = open_session(scene)
+def test_a_preset_opens_and_edits_wait_for_the_return(open_workbench, scene):
+    client = open_workbench(scene)
     client.change("edit", values=[[LEVEL, 1]])
     assert client.change("open", preset="yellow_sphere")["size"] == list(
         load(EXAMPLES / "yellow_sphere.toml").render.size
@@ -178,20 +180,20 @@ def test_a_preset_opens_and_edits_wait_for_the_return(open_session, scene):
     assert client.change("open", preset=scene.name)["pixels"][0, 0].tolist() == [0, 0, 255]
 
 
-def test_an_nff_scene_can_be_changed_but_not_saved(open_session, tmp_path):
+def test_an_nff_scene_can_be_changed_but_not_saved(open_workbench, tmp_path):
     path = tmp_path / "ball.nff"
     path.write_text("v from 0 0 5 at 0 0 0 up 0 1 0 angle 40 resolution 9 9\nf 1 0 0 1 0 1 0 1\ns 0 0 0 1\n")
-    client = open_session(path)
+    client = open_workbench(path)
     frame = client.change("edit", values=[[["materials", "fill0", "color"], [0, 1, 0]]])
     assert frame["pixels"][4, 4].tolist() == [0, 188, 0]
     assert "only a TOML scene" in client.ask("save")["faults"][0]["message"]
 
 
-def test_a_model_follows_its_material_library_and_has_controls(open_session, tmp_path, replace_in):
+def test_a_model_follows_its_material_library_and_has_controls(open_workbench, tmp_path, replace_in):
     (tmp_path / "wall.mtl").write_text("newmtl glow\nKd 0 0 0\nKe 1 0 0\n")
     corners = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\n"
     (tmp_path / "wall.obj").write_text(f"mtllib wall.mtl\n{corners}usemtl glow\nf 1 2 3 4\n")
-    client = open_session(tmp_path / "wall.obj", "render.size=[9,9]", "render.samples=1")
+    client = open_workbench(tmp_path / "wall.obj", "render.size=[9,9]", "render.samples=1")
     frame = client.finished()
     replace_in(tmp_path / "wall.mtl", "Ke 1 0 0", "Ke 0 1 0")
     assert [frame["pixels"][4, 4].argmax(), client.finished(after=frame)["pixels"][4, 4].argmax()] == [0, 1]

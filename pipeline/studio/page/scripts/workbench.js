@@ -24,7 +24,7 @@ export function send(type, fields = {}) {
 export const isOwn = (id) => id.startsWith(thisPage);
 
 export function connect() {
-  socket = new WebSocket(`ws://${location.host}/session`);
+  socket = new WebSocket(`ws://${location.host}/workbench`);
   socket.binaryType = "arraybuffer";
   socket.onopen = () => announce("connection", true);
   socket.onmessage = ({ data }) => {
