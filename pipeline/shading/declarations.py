@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import materials
 from vsl.channels import CHANNELS, Channel
-from vsl.diagnostics import Source, Span, UserError, error, read_source
+from vsl.diagnostics import Source, Span, UserError, read_source
 from vsl.lanes import cache, toolchain
 from vsl.lanes.target import current_target
 from vsl.limits import LARGEST_FILE

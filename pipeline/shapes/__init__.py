@@ -13,10 +13,9 @@ from pipeline.shapes.sdf import Sdf
 from pipeline.shapes.shape import Shape
 from pipeline.shapes.sphere import Sphere
 
-SHAPES = (Sphere, Plane, Rectangle, Box, Disc, Cylinder, Cone, Polygon, Mesh, Sdf)
 AnyShape = Sphere | Plane | Rectangle | Box | Disc | Cylinder | Cone | Polygon | Mesh | Sdf
 
 __all__ = [
-    "SHAPES", "AnyShape", "Box", "Bulk", "Cone", "Cylinder", "Disc", "Mesh", "Plane", "Polygon", "Rectangle",
+    "AnyShape", "Box", "Bulk", "Cone", "Cylinder", "Disc", "Mesh", "Plane", "Polygon", "Rectangle",
     "Sdf", "Shape", "Sphere",
 ]  # fmt: skip

@@ -1,0 +1,50 @@
+"""Imports go one way. The order is that of the table in docs/architecture.md."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+PACKAGES = ("vsl", "materials", "pipeline")
+LAYERS = re.findall(rf"^\| `((?:{'|'.join(PACKAGES)})[\w/]*?)(?:/|\.py)` \|", PAGE, re.MULTILINE)
+
+
+def layer_of(module):
+    path = module.replace(".", "/") + "/"
+    return next((layer for layer in LAYERS if path.startswith(layer + "/")), None)
+
+
+def modules_named(source):
+    """Late imports, those for types alone, and names that are handed to `import_module` all count."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"\w+(\.\w*)+", str(node.value)):
+            yield str(node.value)
+
+
+def test_the_packages_come_in_order():
+    packages = [layer.split("/")[0] for layer in LAYERS]
+    assert packages == sorted(packages, key=PACKAGES.index)
+    assert all((ROOT / layer).is_dir() or (ROOT / f"{layer}.py").is_file() for layer in LAYERS)
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_file_imports_from_a_later_layer(package):
+    fronts = {ROOT / "vsl" / "__init__.py", ROOT / "pipeline" / "__init__.py"}
+    upward = []
+    for file in sorted(set((ROOT / package).rglob("*.py")) - fronts):
+        module = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        own = layer_of(module)
+        assert own, f"{module} has no row in docs/architecture.md"
+        for name in modules_named(file.read_text(encoding="utf-8")):
+            is_public_name = name.startswith("pipeline.") and not layer_of(name)
+            if is_public_name or layer_of(name) in LAYERS[LAYERS.index(own) + 1 :]:
+                upward.append((module, name))
+    assert upward == []
