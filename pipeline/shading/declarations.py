@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import materials
 from vsl.channels import CHANNELS, Channel
-from vsl.diagnostics import Source, Span, UserError, read_source
+from vsl.diagnostics import Source, Span, UserError, error, read_source
 from vsl.lanes import cache, toolchain
 from vsl.lanes.target import current_target
 from vsl.limits import LARGEST_FILE
@@ -100,6 +100,10 @@ def _imports_are_unchanged(known: Declarations) -> bool:
 
 def declarations_of(library: "tree.Library", roots: tuple[Source, ...]) -> Declarations:
     from vsl.back.lower import constant_value
+
+    defaults = library.materials[materials.DEFAULTS_NAME].span
+    if defaults.source.text != roots[0].text:
+        raise error(f"'{materials.DEFAULTS_NAME}' holds the default shaders; choose another name", defaults)
 
     def described(material: "tree.Material") -> MaterialInfo:
         parameters = {

@@ -79,7 +79,8 @@ def test_a_ray_channel_is_inherited_and_set_for_one_ray_only():
     vsl += "material Marked { camera { default(); Ray:Mark = 3 } }\n" + material(
         surface_properties="Surface:Reflection = (1, 0, 0); Surface:Transparency = (0, 1, 0)",
         ray_setup="if (Traced Ray:Kind == REFLECTION) { Traced Ray:Mark = 7 }",
-        surface_finishing="trace(Surface:Position, Surface:Normal, 1); Surface:Illumination.b = Traced Ray:Illumination.b",
+        surface_finishing="trace(Surface:Position, Surface:Normal, 1); "
+        "Surface:Illumination.b = Traced Ray:Illumination.b",
     )
     scene = scene_of([wall(0, "M")], vsl, environment={"material": "Show"}, camera={"material": "Marked"})
     assert center(scene).tolist() == [7, 3, 3]
@@ -121,7 +122,8 @@ def test_environment_runs_the_background_shader():
 
 def test_local_scales_emission_ambient_and_lights_but_not_reflections():
     vsl = material(
-        surface_properties="Surface:Illumination = 1; Surface:Color = 0.5; Surface:Local = 0.25; Surface:Reflection = 1"
+        surface_properties="Surface:Illumination = 1; Surface:Color = 0.5; "
+        "Surface:Local = 0.25; Surface:Reflection = 1"
     )
     lights = [{"type": "point", "position": [0, 0, 2], "color": 8}]
     scene = scene_of([wall(0, "M")], vsl, lights=lights, render={"ambient": 2}, environment={"color": 10})
