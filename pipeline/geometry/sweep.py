@@ -5,12 +5,13 @@ be sure is left to the tree, so the result is the same as the tree's.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from pipeline.geometry.layout import KIND_MASK, Features, Scenery
+from pipeline.geometry.layout import KIND_MASK, NOTHING, Facet, Features, Scenery
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.plane import meet_plane
-from pipeline.geometry.primitives.solid import Hit, largest
+from pipeline.geometry.primitives.solid import Hit, Require, largest
 from pipeline.geometry.search import Goal, Search, Tally, each_case
 from pipeline.shapes.pieces import Kind
 from vsl.lanes import (
@@ -18,10 +19,12 @@ from vsl.lanes import (
     Bool,
     Bool16,
     Float,
+    Int,
     Variable,
     count,
     dot,
     highest,
+    masked,
     maximum,
     minimum,
     region,
@@ -32,37 +35,71 @@ from vsl.lanes import (
 MOST_PRIMITIVES = 64
 # One ray's walk down a small tree costs as much as sweeping a packet over this many facets or solids.
 TESTS_PER_WALK = 3
+_JUST_OVER = 1 + 2.0**-22
 
 
 def can_sweep(features: Features) -> bool:
     return not {Kind.INSTANCE, Kind.FIELD} & set(features.kinds)
 
 
-def _sweep_facets(search: Search, tally: Tally) -> Bool:
-    scenery, rays = search.scenery, search.rays
-    unsure = Variable(Bool(False), WIDTH)
-    origin_reach = highest(select(tally.live.value, largest(rays.origin), Float(0)))
+class _Crossing(NamedTuple):
+    """Rays that pass within a facet or `near` it. `primitive` is NOTHING in the empty half of one."""
+
+    near: Bool
+    is_sure: Bool
+    distance: Float
+    primitive: Int
+
+
+def _cross(facet: Facet, rays: Rays, reach: Float, origin_size: Float, require: Require) -> _Crossing:
+    to_anchor, normal, direction = facet.anchor - rays.origin, facet.normal, rays.direction
+    ahead, distance = meet_plane(facet.anchor, normal, rays)
+    in_range = ahead & (distance < reach)
+    require(in_range)
+    back = to_anchor - direction * distance
+    # From 0.5 at the anchor to -0.5 at the far sides.
+    u, v = (sum(back * rate, Float(0.5)) for rate in (facet.u_rate, facet.v_rate))
+    inset = 0.5 - maximum(abs(u), abs(v), no_nan=True)
+    # An error across the ray is stretched over the plane, the more so the flatter the ray.
+    cosine, doubt = abs(dot(normal, direction)), facet.doubt * (facet.reach + origin_size)
+    near = in_range & ~(inset * cosine < -doubt)
+    return _Crossing(
+        near,
+        minimum(inset, abs(u - v), no_nan=True) * cosine > doubt,
+        distance,
+        select(u < v, facet.first, facet.second),
+    )
+
+
+def _find_blockers(search: Search, tally: Tally, origin_size: Float) -> Bool:
+    scenery, rays, unsure = search.scenery, search.rays, Variable(Bool(False), WIDTH)
+    reach = Variable(select(tally.live.value, rays.distance, 0.0))
     for index in count(0, scenery.facet_count):
         with region(1) as test:
             facet = scenery.facets[index]
-            to_anchor, normal, direction = facet.anchor - rays.origin, facet.normal, rays.direction
-            ahead, distance = meet_plane(facet.anchor, normal, rays)
-            in_range = ahead & (distance <= rays.distance) & tally.live.value
-            test.leave(~in_range.any())
-            back = to_anchor - direction * distance
-            # From 0.5 at the anchor to -0.5 at the far sides.
-            u, v = (sum(back * rate, Float(0.5)) for rate in (facet.u_rate, facet.v_rate))
-            inset = 0.5 - maximum(abs(u), abs(v), no_nan=True)
-            # An error across the ray is stretched over the plane, the more so the flatter the ray.
-            cosine, doubt = abs(dot(normal, direction)), facet.doubt * (facet.reach + origin_reach)
-            near = in_range & ~(inset * cosine < -doubt)
-            test.leave(~near.any())
-            is_sure = minimum(inset, abs(u - v), no_nan=True) * cosine > doubt
-            unsure.value |= near & ~is_sure
-            primitive = select(u < v, facet.first, facet.second)
-            hit = Hit(near & is_sure & (primitive >= 0), distance)
-            tally.note(hit, primitive, scenery.opaque[facet.binding])
+            met = _cross(facet, rays, reach.value, origin_size, lambda needed: test.leave(~needed.any()))
+            test.leave(~met.near.any())
+            unsure.value |= met.near & ~met.is_sure
+            tally.cross(met.near & met.is_sure & (met.primitive >= 0), scenery.opaque[facet.binding])
+            reach.value = select(tally.live.value, reach.value, 0.0)
     return unsure.value
+
+
+def _find_nearest(search: Search, tally: Tally, origin_size: Float) -> Bool:
+    """A lane is unsure only if it is unsure of the nearest facet that it may have met."""
+    scenery, rays = search.scenery, search.rays
+    # A tie with what was found before is kept, for the tally to settle.
+    farthest = select(tally.live.value, rays.distance * _JUST_OVER, 0.0)
+    reach, primitive = Variable(farthest), Variable(Int(NOTHING), WIDTH)
+    for index in count(0, scenery.facet_count):
+        with region(1) as test:
+            met = _cross(scenery.facets[index], rays, reach.value, origin_size, lambda _: None)
+            test.leave(~met.near.any())
+            with masked(met.near & ~(met.is_sure & (met.primitive < 0))):
+                reach.value, primitive.value = met.distance, met.primitive | ~met.is_sure.as_int()
+    found = primitive.value >= 0
+    tally.note(Hit(found, reach.value), primitive.value, Int(0))
+    return ~found & (reach.value < farthest)
 
 
 def _sweep_solids(search: Search, tally: Tally, kinds: Sequence[Kind]) -> None:
@@ -87,5 +124,8 @@ def sweep(
     tally = Tally(search, mask)
     if solids := [kind for kind in search.leaf_kinds if kind is not Kind.TRIANGLE]:
         _sweep_solids(search, tally, solids)
-    unsure = _sweep_facets(search, tally) if Kind.TRIANGLE in features.kinds else Bool(False)
+    unsure = Bool(False)
+    if Kind.TRIANGLE in features.kinds:
+        origin_size = highest(select(mask, largest(rays.origin), 0.0))
+        unsure = (_find_blockers if goal is Goal.BLOCKER else _find_nearest)(search, tally, origin_size)
     return tally.live.value, tally.crossed.value, unsure & tally.live.value
