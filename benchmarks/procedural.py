@@ -71,11 +71,11 @@ material Look { surface properties { Surface:Color = 0.7 } }'''"""
         + 'shape = "sdf"\nfunction = "blend"\nmin = [-1.3, -0.8, -1.3]\nmax = [1.3, 1.2, 1.3]',
         _POVRAY_STAGE % "rgb 0.7"
         + """
-#declare Join = function(a, b) { min(a, b) - pow(max(0.4 - abs(a - b), 0), 2) / 1.6 }
-#declare Block = function(a, b, c) {
-    sqrt(pow(max(a, 0), 2) + pow(max(b, 0), 2) + pow(max(c, 0), 2)) + min(max(a, b, c), 0) - 0.05
-}
 #include "functions.inc"
+#declare Join = function(a, b) { min(a, b) - max(0.4 - abs(a - b), 0) * (0.4 - abs(a - b)) / 1.6 }
+#declare Block = function(a, b, c) {
+    f_r(max(a, 0), max(b, 0), max(c, 0)) + min(max(a, b, c), 0) - 0.05
+}
 isosurface {
     function { max(
         Join(Join(f_torus(x, y, z, 1, 0.22), Block(abs(x) - 0.55, abs(y) - 0.55, abs(z) - 0.55)),

@@ -47,7 +47,7 @@ def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch:
     has_area_light = any(isinstance(light, AreaLight) for light in scene.lights)
     slopes = any(name in program.live for names in SLOPES.values() for name in names)
     wanted = {
-        Need.RANDOM: lens or has_area_light or "random" in program.builtins,
+        Need.RANDOM: lens or has_area_light or not program.builtins.isdisjoint({"random", "random2"}),
         Need.LENS: lens,
         Need.AREA_LIGHTS: has_area_light,
         Need.FOOTPRINT: slopes or "Surface:Footprint" in program.live,

@@ -53,6 +53,7 @@ SERVICES: dict[str, Callable[..., Any]] = {
     "irradiance": _irradiance,
     "probe": _probe,
     "random": lambda caller: sampling.random(caller.thread, caller.frame),
+    "random2": lambda caller: sampling.random_pair(caller.thread, caller.frame),
     "reflection_probe": _reflection_probe,
     "screen_color": lambda caller, position: lookups.screen_color(caller.thread.world, position),
     "screen_visibility": lambda caller, position: lookups.screen_visibility(caller.thread.world, position),

@@ -171,3 +171,13 @@ def test_an_exploding_ray_tree_is_a_located_error():
     )
     with pytest.raises(UserError, match=r":1:\d+: error: the ray tree exploded in M"):
         render(between_mirrors(vsl, depth=100))
+
+
+def test_random2_is_stratified_in_both_dimensions_even_after_a_lone_number():
+    # Sixteen such points put exactly one in each cell of a 4x4 grid.
+    vsl = material(
+        surface_properties="""float skipped = random()
+            vec2 cell = floor(4 * random2())
+            Surface:Illumination = (cell == (0, 0) ? 16 : 0, cell == (2, 1) ? 16 : 0, cell.x + 4 * cell.y)"""
+    )
+    assert (render(scene_of([wall(0, "M")], vsl), size=[8, 8], samples=16).image == [1, 1, 7.5]).all()

@@ -149,7 +149,7 @@ class Needs:
                     loop.carried.add(local)
                     self._edges[node].append((loop.statement, local))
             case tree.BuiltinCall(name=name) if BUILTINS[name].has_effect:
-                if self._keep_effects or name != "random":
+                if self._keep_effects or not name.startswith("random"):
                     self._keep(node)
 
     def _call(self, call: tree.Call) -> None:

@@ -224,6 +224,8 @@ _TOPICS = {
              "A number from 0 to below 1 that looks random, and is always the same for the same p."),
         _row("random", "float()", None, "The sample's next random number, from 0 to below 1.",
              has_effect=True),
+        _row("random2", "vec2()", None, "A random point; a pixel's samples fill the unit square evenly.",
+             has_effect=True),
     ],
     "The scene": [
         _row("default", "void()", None,
