@@ -7,7 +7,7 @@ import tomli
 from pipeline.scene.origin import Finder, Origin
 from vsl.diagnostics import error, read_source
 
-LARGEST_TOML = 64_000_000
+LARGEST_TOML = 256_000_000
 
 
 def read(path: str) -> tuple[dict[str, Any], Origin]:
