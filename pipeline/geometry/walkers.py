@@ -16,6 +16,7 @@ from pipeline.geometry.layout import (
     STACK_LENGTH,
     Features,
     Leaf,
+    Node,
     Scenery,
     leaf_at,
     node_at,
@@ -76,6 +77,11 @@ class _Walker(Record):
     # How soon the ray enters each link's box.
     entries: Annotated[Array[Float], Inline(STACK_LENGTH)]
 
+    @property
+    def slabs(self) -> Slabs:
+        rows, scale = tuple(self.rows[index] for index in range(6)), self.scale
+        return Slabs(rows[:3], rows[3:], scale, self.near_shift, scale, self.far_shift)
+
 
 def _drop_beyond(walker: _Walker, top: Int, distance: Float) -> Int:
     """Takes out of the stack what lies beyond a hit, and gives the new top."""
@@ -120,10 +126,12 @@ class _Crowd:
 
     def pass_node(self, lane: Int) -> None:
         walker = self._walkers[lane]
-        node, top, scale = node_at(self._nodes, walker.link), walker.top, walker.scale
-        rows = tuple(walker.rows[index] for index in range(6))
-        slabs = Slabs(rows[:3], rows[3:], scale, walker.near_shift, scale, walker.far_shift)
-        entered, near = slabs.enter(node, walker.limit)
+        node = node_at(self._nodes, walker.link)
+        entered, near = walker.slabs.enter(node, walker.limit)
+        self._move(lane, walker, *self._push(walker, walker.top, node, entered, near))
+
+    def _push(self, walker: _Walker, top: Int, node: Node, entered: Bool, near: Float) -> tuple[Int, Int]:
+        """Puts the entered children in the node's place on the stack. Gives the new top, and its link."""
         below = walker.links[top - 1]
         order, pushed, nearest = arrange(self._orders, entered, None if self._is_shadow else near)
         walker.links.address(top).store(Int4, shuffle_bytes(node.children, order))
@@ -131,7 +139,28 @@ class _Crowd:
             walker.entries.address(top).store(Int4, shuffle_bytes(near.as_int(), order))
         # Read back from the stack, the next link would come much later.
         link = select(pushed != 0, node.address_of("children").offset(nearest).load(Int), below)
-        self._move(lane, walker, top + pushed - 1, link)
+        return top + pushed - 1, link
+
+    def pass_nodes_alone(self, lane: Int) -> None:
+        """Goes on to the next leaf. With no other chain to overlap, guessed branches are the quicker way."""
+        walker = self._walkers[lane]
+        slabs, limit, top, link = walker.slabs, walker.limit, Variable(walker.top), Variable(walker.link)
+        with loop() as descent:
+            node = node_at(self._nodes, link.value)
+            entered, near = slabs.enter(node, limit)
+            bits = entered.bits()
+            with region(1) as step:
+                with when(bits == 0):
+                    top.value -= 1
+                    link.value = walker.links[top.value]
+                    step.leave()
+                for child in range(4):
+                    with when(bits == 1 << child):
+                        link.value = node.lane(child).children
+                        step.leave()
+                top.value, link.value = self._push(walker, top.value, node, entered, near)
+            descent.leave(link.value & KIND_MASK != 0)
+        self._move(lane, walker, top.value, link.value)
 
     def pass_leaf(self, lane: Int) -> None:
         walker = self._walkers[lane]
@@ -228,8 +257,12 @@ def walk(
     crowd.at_node.value = select(root & KIND_MASK == 0, lanes, 0)
     with loop() as rounds:
         stepping, crowd.at_node.value = crowd.at_node.value, Int(0)
-        for lane in each_lane(stepping):
-            crowd.pass_node(lane)
+        is_alone = crowd.walking.value & (crowd.walking.value - 1) == 0
+        with when(~is_alone):
+            for lane in each_lane(stepping):
+                crowd.pass_node(lane)
+        with when(is_alone & (stepping != 0)):
+            crowd.pass_nodes_alone(stepping.trailing_zeros())
         for lane in each_lane(crowd.walking.value & ~(crowd.at_node.value | crowd.at_instance.value)):
             crowd.pass_leaf(lane)
         rounds.leave(crowd.walking.value == 0)
