@@ -18,7 +18,7 @@ from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.instance import Frame
 from pipeline.geometry.primitives.triangle import Triangle, blend
 from pipeline.shapes.pieces import Kind
-from vsl.lanes import Bool16, Int, Vec, masked, routine, when
+from vsl.lanes import Bool16, Int, Vec, active, each_slice, masked, routine, when
 
 
 @routine
@@ -32,50 +32,57 @@ def add_details(
     features: Features,
     details: int,
 ) -> None:
+    with masked(mask):
+        for lanes in each_slice():
+            _add_to_slice(scenery, rays.slice(lanes), surface.slice(lanes), wanted, features, details)
+
+
+def _add_to_slice(
+    scenery: Scenery, rays: Rays, surface: SurfacePoint, wanted: Int, features: Features, details: int
+) -> None:
     def asked(flags: int) -> Iterator[None]:
         if details & flags:
             with when(wanted & flags != 0):
                 yield
 
-    with masked(mask):
-        contact = Contact(scenery, rays.primitive & mask.as_int(), features)
-        contact.go_to(surface.position, rays)
-        for _ in asked(LOCAL_POSITION):
-            frames = Gathered.at(scenery.frames.pointer, label(contact.met, "owner"), 48)
-            surface.local_position = Frame(frames).point_in(surface.position)
+    contact = Contact(scenery, rays.primitive & active().as_int(), features)
+    contact.go_to(surface.position, rays)
+    for _ in asked(LOCAL_POSITION):
+        frames = Gathered.at(scenery.frames.pointer, label(contact.met, "owner"), 48)
+        surface.local_position = Frame(frames).point_in(surface.position)
+    for _ in asked(VERTEX_COLOR):
+        surface.vertex_color = Vec.filled(1)
+    for _ in asked(SHADOW_LIFT):
+        surface.shadow_lift = Vec.filled(0)
+    lift = SHADOW_LIFT if features.smooth else 0
+    if not details & (UV | TANGENTS | VERTEX_COLOR | lift):
+        return
+    for kind, values in contact.each_kind():
+        if kind is not Kind.TRIANGLE:
+            for _ in asked(UV | TANGENTS):
+                chart = SOLIDS[kind](values).chart(contact.point)
+                for _ in asked(UV):
+                    surface.uv = chart.uv
+                for _ in asked(TANGENTS):
+                    surface.tangent, surface.bitangent = chart.tangent, chart.bitangent
+            continue
+        triangle, vertices = Triangle(values), contact.vertices()
+        weights = triangle.weights(contact.point)
+        for _ in asked(UV):
+            surface.uv = blend(_at_corners(vertices, "uv"), weights)
+        for _ in asked(TANGENTS):
+            surface.tangent, surface.bitangent = triangle.tangents(_at_corners(vertices, "uv"))
         for _ in asked(VERTEX_COLOR):
-            surface.vertex_color = Vec.filled(1)
-        for _ in asked(SHADOW_LIFT):
-            surface.shadow_lift = Vec.filled(0)
-        lift = SHADOW_LIFT if features.smooth else 0
-        if not details & (UV | TANGENTS | VERTEX_COLOR | lift):
-            return
-        for kind, values in contact.each_kind():
-            if kind is not Kind.TRIANGLE:
-                for _ in asked(UV | TANGENTS):
-                    chart = SOLIDS[kind](values).chart(contact.point)
-                    for _ in asked(UV):
-                        surface.uv = chart.uv
-                    for _ in asked(TANGENTS):
-                        surface.tangent, surface.bitangent = chart.tangent, chart.bitangent
-                continue
-            triangle, vertices = Triangle(values), contact.vertices()
-            weights = triangle.weights(contact.point)
-            for _ in asked(UV):
-                surface.uv = blend(_at_corners(vertices, "uv"), weights)
-            for _ in asked(TANGENTS):
-                surface.tangent, surface.bitangent = triangle.tangents(_at_corners(vertices, "uv"))
-            for _ in asked(VERTEX_COLOR):
-                surface.vertex_color = blend(_at_corners(vertices, "color"), weights)
-            for _ in asked(lift):
-                normals = _at_corners(vertices, "normal")
-                surface.shadow_lift = triangle.bulge(contact.point, normals, weights, surface.entering)
-        for frame in contact.instances():
-            for _ in asked(TANGENTS):
-                surface.tangent = frame.direction_out(surface.tangent)
-                surface.bitangent = frame.direction_out(surface.bitangent)
-            for _ in asked(lift):
-                surface.shadow_lift = frame.direction_out(surface.shadow_lift)
+            surface.vertex_color = blend(_at_corners(vertices, "color"), weights)
+        for _ in asked(lift):
+            normals = _at_corners(vertices, "normal")
+            surface.shadow_lift = triangle.bulge(contact.point, normals, weights, surface.entering)
+    for frame in contact.instances():
+        for _ in asked(TANGENTS):
+            surface.tangent = frame.direction_out(surface.tangent)
+            surface.bitangent = frame.direction_out(surface.bitangent)
+        for _ in asked(lift):
+            surface.shadow_lift = frame.direction_out(surface.shadow_lift)
 
 
 def _at_corners(vertices: list[Gathered], field: str) -> list[Vec]:

@@ -1,6 +1,6 @@
 """Reading a different record in each lane."""
 
-from vsl.lanes import WIDTH, Array, Float, Float4, Int, Int16, Pointer, unmasked
+from vsl.lanes import Float, Float4, Int, Pointer
 
 
 class Gathered:
@@ -9,7 +9,7 @@ class Gathered:
     It remembers what it has read, so it must not be used outside the block that first used it.
     """
 
-    def __init__(self, start: Pointer, indices: Array[Int16] | None, stride: int) -> None:
+    def __init__(self, start: Pointer, indices: list[Int], stride: int) -> None:
         self._start, self._indices, self._stride = start, indices, stride
         self._groups: dict[int, list[Float]] = {}
 
@@ -17,25 +17,21 @@ class Gathered:
     def at(cls, start: Pointer, index: Int, stride: int) -> "Gathered":
         """With a uniform index, the fields are uniform too."""
         if index.width == 1:
-            return cls(start.offset(index, stride), None, stride)
-        # From memory, a lane is one load.
-        stored: Array[Int16] = Array.on_stack(Int16, 1)
-        with unmasked():
-            stored[0] = index
-        return cls(start, stored, stride)
+            return cls(start.offset(index, stride), [], stride)
+        return cls(start, [index.lane(lane) for lane in range(index.width)], stride)
 
     def afresh(self) -> "Gathered":
         """For use in a block of its own."""
         return Gathered(self._start, self._indices, self._stride)
 
     def __getitem__(self, field: int) -> Float:
-        if self._indices is None:
+        if not self._indices:
             return self._start.offset(field, 4).load(Float)
         group = field // 4
         if group not in self._groups:
             start = self._start.offset(group, 16)
-            rows = [start.offset(self._indices.lane(n)[0], self._stride).load(Float4) for n in range(WIDTH)]
-            quarters = [_transposed(*rows[first : first + 4]) for first in range(0, WIDTH, 4)]
+            rows = [start.offset(index, self._stride).load(Float4) for index in self._indices]
+            quarters = [_transposed(*rows[first : first + 4]) for first in range(0, len(rows), 4)]
             self._groups[group] = [_joined(*column) for column in zip(*quarters, strict=True)]
         return self._groups[group][field % 4]
 
@@ -45,5 +41,8 @@ def _transposed(a: Float, b: Float, c: Float, d: Float) -> list[Float]:
     return [upper.shuffle(lanes, lower) for upper, lower in pairs for lanes in ([0, 1, 4, 5], [2, 3, 6, 7])]
 
 
-def _joined(a: Float, b: Float, c: Float, d: Float) -> Float:
-    return a.shuffle(range(8), b).shuffle(range(16), c.shuffle(range(8), d))
+def _joined(*parts: Float) -> Float:
+    if len(parts) == 1:
+        return parts[0]
+    low, high = _joined(*parts[: len(parts) // 2]), _joined(*parts[len(parts) // 2 :])
+    return low.shuffle(range(2 * low.width), high)

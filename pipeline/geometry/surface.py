@@ -1,7 +1,5 @@
 """Turning hits into points on surfaces."""
 
-from contextlib import nullcontext
-
 from pipeline.geometry.contact import Contact, label, vertex_field
 from pipeline.geometry.details import add_details
 from pipeline.geometry.gathering import Gathered
@@ -22,6 +20,7 @@ from vsl.lanes import (
     active,
     dot,
     each_distinct,
+    each_slice,
     length,
     length_squared,
     region,
@@ -47,16 +46,16 @@ def _flipped(vec: Vec, flip: Bool16) -> Vec:
 class _Footings:
     """Each lane's Footing, and its smooth normal: not of unit length, and 0 where it has none."""
 
-    def __init__(self) -> None:
-        self.normal, self.smooth = (Variable(Vec.filled(0), WIDTH) for _ in range(2))
-        self.height, self.magnitude = (Variable(Float(0), WIDTH) for _ in range(2))
+    def __init__(self, width: int) -> None:
+        self.normal, self.smooth = (Variable(Vec.filled(0), width) for _ in range(2))
+        self.height, self.magnitude = (Variable(Float(0), width) for _ in range(2))
 
     def keep(self, footing: Footing) -> None:
         self.normal.value, self.height.value, self.magnitude.value = footing
 
 
 def _find_footings(scenery: Scenery, rays: Rays, contact: Contact, smooth: bool) -> _Footings:
-    footings = _Footings()
+    footings = _Footings(contact.point.width)
     values: Gathered
     for kind, values in contact.each_kind():
         if kind is Kind.TRIANGLE:
@@ -122,16 +121,17 @@ def describe(
     )
     with when(mask & (rays.primitive >= 0)):
         with region(1) as placing:
-            # A packet on one primitive is usual, and needs no gathers; a whole one needs no masks either.
-            index = rays.lane(active().first()).primitive
-            with when(~(active() & (rays.primitive != index)).any() if direct.kinds else False):
+            # A whole packet on one primitive is usual, and needs neither gathers nor masks.
+            index = rays.lane(0).primitive
+            with when((active() & (rays.primitive == index)).all() if direct.kinds else False):
                 with when(scenery.primitives[index].tag & KIND_MASK != Kind.INSTANCE):
-                    is_whole = active().all()
-                    for applies, lanes in ((is_whole, unmasked()), (~is_whole, nullcontext())):
-                        with when(applies), lanes:
-                            _place(scenery, rays, surface, index, direct)
+                    with unmasked():
+                        _place(scenery, rays, surface, index, direct)
                     placing.leave()
-            _place(scenery, rays, surface, rays.primitive & active().as_int(), features)
+            # Distance functions take whole packets.
+            for lanes in each_slice(WIDTH if Kind.FIELD in features.instanced_kinds else None):
+                some = rays.slice(lanes)
+                _place(scenery, some, surface.slice(lanes), some.primitive & active().as_int(), features)
         if details:
             with when(wanted != 0):
                 add_details(scenery, rays, surface, active(), wanted, features=features, details=details)

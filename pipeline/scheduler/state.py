@@ -111,10 +111,10 @@ class Frame(Record):
         self.write(CHANNELS[channel], BUILT_IN_ROWS[channel], value)
 
     def read(self, channel: Channel, offset: int) -> Any:
-        return self.pointer.offset(offset).load(WIDE_TYPES[channel.type], self._lane)
+        return self.pointer.offset(offset).load(WIDE_TYPES[channel.type], self._lanes)
 
     def write(self, channel: Channel, offset: int, value: Any) -> None:
-        self.pointer.offset(offset).store(WIDE_TYPES[channel.type], value, self._lane)
+        self.pointer.offset(offset).store(WIDE_TYPES[channel.type], value, self._lanes)
 
 
 class Fault(Record):

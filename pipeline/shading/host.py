@@ -31,6 +31,7 @@ from vsl.lanes import (
     Int16,
     Pointer,
     Record,
+    Slice,
     Vec,
     active,
     each_lane,
@@ -139,10 +140,10 @@ class KernelHost:
         if not moves:
             return
 
-        def load(binding: Int, lane: Int | None) -> None:
+        def load(binding: Int, lanes: Slice | None) -> None:
             values = Array[Int](Int, self.thread.world.parameters[binding])
             for word, row in moves:
-                row.store(Int16, values[word], lane)
+                row.store(Int16, values[word], lanes)
 
         # Most packets have one set of values: spread the first lane's, then mend the lanes that differ.
         first = self._run.lane(active().first()).bindings
@@ -151,7 +152,7 @@ class KernelHost:
             load(first, None)
             with when(others.any()):
                 for lane in each_lane(others):
-                    load(self._run.lane(lane).bindings, lane)
+                    load(self._run.lane(lane).bindings, Slice(lane))
 
     def _row_of(self, parameter: tree.Parameter) -> Pointer:
         return self._run.pointer.offset(self._parameter_rows[parameter])

@@ -63,6 +63,7 @@ from vsl.lanes.memory import (
     Pair16,
     Pointer,
     Record,
+    Slice,
     Vec4,
     Vec16,
     Wide,
@@ -70,6 +71,7 @@ from vsl.lanes.memory import (
     aligned_zeros,
 )
 from vsl.lanes.routines import Routine, Signature, routine
+from vsl.lanes.slices import each_slice
 from vsl.lanes.target import Target, compiling_for, host_target
 from vsl.lanes.values import Bool, BoolLike, Float, FloatLike, Int, IntLike
 from vsl.lanes.vec import Vec, cross, dot

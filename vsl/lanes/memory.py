@@ -27,6 +27,13 @@ class Wide(NamedTuple):
     parts: int = 3
 
 
+class Slice(NamedTuple):
+    """Some neighbouring lanes."""
+
+    first: Int
+    width: int = 1
+
+
 class Inline(NamedTuple):
     """The record, or this many elements of the array, lie in place."""
 
@@ -70,11 +77,11 @@ class Pointer(Scalar):
     def is_null(self) -> Bool:
         return self.equals(Pointer(0))
 
-    def load(self, annotation: Any, lane: Int | None = None) -> Any:
-        return Layout.of(annotation).load(self, lane)
+    def load(self, annotation: Any, lanes: Slice | None = None) -> Any:
+        return Layout.of(annotation).load(self, lanes)
 
-    def store(self, annotation: Any, value: Any, lane: Int | None = None) -> None:
-        Layout.of(annotation).store(self, value, lane)
+    def store(self, annotation: Any, value: Any, lanes: Slice | None = None) -> None:
+        Layout.of(annotation).store(self, value, lanes)
 
     def load_byte(self) -> Int:
         """0 to 255."""
@@ -144,16 +151,16 @@ class Layout:
         parts = value if isinstance(value, Vec) else [value] * self.parts
         return [self.scalar.of(part).widen(width) for part in parts]
 
-    def _places(self, pointer: Pointer, lane: Int | None) -> tuple[list[Pointer], int]:
+    def _places(self, pointer: Pointer, lanes: Slice | None) -> tuple[list[Pointer], int]:
         width = self.width
-        if lane is not None and width > 1:
-            pointer, width = pointer.offset(lane, 4), 1
+        if lanes is not None and width > 1:
+            pointer, width = pointer.offset(lanes.first, 4), lanes.width
         return [pointer.offset(part, 4 * self.width) for part in range(self.parts)], width
 
-    def load(self, pointer: Pointer, lane: Int | None = None) -> Any:
+    def load(self, pointer: Pointer, lanes: Slice | None = None) -> Any:
         if self.inline:
-            return self.cls(pointer, lane) if self.element is None else Array(self.element, pointer, lane)
-        places, width = self._places(pointer, lane)
+            return self.cls(pointer, lanes) if self.element is None else Array(self.element, pointer, lanes)
+        places, width = self._places(pointer, lanes)
         return self.join([self._load(place, width) for place in places])
 
     def _load(self, place: Pointer, width: int) -> Any:
@@ -170,10 +177,10 @@ class Layout:
             return value
         return Bool.named(value.ref, width) if self.width > 1 and width > 1 else value != 0
 
-    def store(self, pointer: Pointer, value: Any, lane: Int | None = None) -> None:
+    def store(self, pointer: Pointer, value: Any, lanes: Slice | None = None) -> None:
         if self.inline or pointer.width > 1:
             raise TypeError("store field by field, and lane by lane")
-        places, width = self._places(pointer, lane)
+        places, width = self._places(pointer, lanes)
         mask = ir.function().mask
         for place, part in zip(places, self.split(value, width), strict=True):
             if mask is not None and mask.width == width:
@@ -190,11 +197,15 @@ def _kept_apart(blend: Any) -> Any:
     return fenced if isinstance(blend, Float) else fenced.as_int()
 
 
+def _lane_of(lanes: Slice | None, lane: IntLike) -> Slice:
+    return Slice(Int.of(lane) if lanes is None or lanes.width == 1 else lanes.first + lane)
+
+
 class Array(Generic[T]):
     """Elements in a row. With a wide index it gathers, and idle lanes read element 0."""
 
-    def __init__(self, element: Any, pointer: Pointer, lane: Int | None = None) -> None:
-        self.element, self.pointer, self._lane = element, pointer, lane
+    def __init__(self, element: Any, pointer: Pointer, lanes: Slice | None = None) -> None:
+        self.element, self.pointer, self._lanes = element, pointer, lanes
         self._layout = Layout.in_array(element)
 
     @classmethod
@@ -210,23 +221,23 @@ class Array(Generic[T]):
         return self.pointer.offset(index, self._layout.size)
 
     def starting_at(self, index: IntLike) -> Array[T]:
-        return Array(self.element, self.address(index), self._lane)
+        return Array(self.element, self.address(index), self._lanes)
 
     def lane(self, lane: IntLike) -> Array[T]:
         """The array as one lane sees it."""
-        return Array(self.element, self.pointer, Int.of(lane))
+        return Array(self.element, self.pointer, _lane_of(self._lanes, lane))
 
     def __getitem__(self, index: IntLike) -> T:
-        return self._layout.load(self.address(index), self._lane)
+        return self._layout.load(self.address(index), self._lanes)
 
     def __setitem__(self, index: IntLike, value: T | float) -> None:
-        self._layout.store(self.address(index), value, self._lane)
+        self._layout.store(self.address(index), value, self._lanes)
 
 
 def _field(layout: Layout, offset: int) -> property:
     return property(
-        lambda self: layout.load(self.pointer.offset(offset), self._lane),
-        lambda self, value: layout.store(self.pointer.offset(offset), value, self._lane),
+        lambda self: layout.load(self.pointer.offset(offset), self._lanes),
+        lambda self, value: layout.store(self.pointer.offset(offset), value, self._lanes),
     )
 
 
@@ -259,8 +270,8 @@ class Record:
             }
         )
 
-    def __init__(self, pointer: Pointer, lane: Int | None = None) -> None:
-        self.pointer, self._lane = pointer, lane
+    def __init__(self, pointer: Pointer, lanes: Slice | None = None) -> None:
+        self.pointer, self._lanes = pointer, lanes
 
     @classmethod
     def on_stack(cls) -> Self:
@@ -273,7 +284,11 @@ class Record:
 
     def lane(self, lane: IntLike) -> Self:
         """The record as one lane sees it: wide fields are uniform."""
-        return type(self)(self.pointer, Int.of(lane))
+        return type(self)(self.pointer, _lane_of(self._lanes, lane))
+
+    def slice(self, lanes: Slice) -> Self:
+        """The record with its wide fields cut down to these lanes."""
+        return type(self)(self.pointer, lanes)
 
     def address_of(self, field: str) -> Pointer:
         return self.pointer.offset(self.offsets[field])

@@ -1,0 +1,22 @@
+"""Working on a packet a few lanes at a time.
+
+Sixteen lanes take several registers for each value, so a formula with many values spends its time spilling
+them. In slices it fits, is emitted at a fraction of the size, and costs nothing where no lane is running.
+"""
+
+from collections.abc import Iterator
+
+from vsl.lanes import ir
+from vsl.lanes.flow import WIDTH, active, count, unmasked, when
+from vsl.lanes.memory import Array, Bool16, Slice
+
+
+def each_slice(width: int | None = None) -> Iterator[Slice]:
+    """A uniform loop over the slices in which lanes are running, under masks as narrow as the slices."""
+    width = width or (4 if ir.function().module.target.is_arm else 8)
+    running, stored = active(), Array.on_stack(Bool16, 1).pointer
+    with unmasked():
+        stored.store(Bool16, running)
+        for first in count(0, WIDTH, width):
+            with when(stored.load(Bool16, Slice(first, width))):
+                yield Slice(first, width)
