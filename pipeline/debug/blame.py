@@ -73,7 +73,8 @@ class Detective:
         culprit = self._culprit
         if culprit is None:
             message = f"the light {place} is not finite, though no shader line makes it so"
-            return Diagnostic(message, None, ("look for huge values in the scene", *notes), "warning")
+            advice = "look for a normal or a direction of length 0, or for huge values in the scene"
+            return Diagnostic(message, None, (advice, *notes), "warning")
         if culprit.cause:
             source = culprit.cause.span
             given = f"made at {source}" if source else "that stands for no hit, or for no limit"

@@ -22,6 +22,7 @@ from pipeline.scheduler.world import Mode, Need
 from vsl.channels import Kind, Stop
 from vsl.lanes import (
     INFINITY,
+    NAN,
     WIDTH,
     Bool,
     Bool16,
@@ -33,6 +34,7 @@ from vsl.lanes import (
     active,
     count,
     dot,
+    is_finite,
     is_nonzero,
     masked,
     maximum,
@@ -79,6 +81,10 @@ def trace(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
             show_area_light(thread, frame, active(), mode=mode)
         with when(~hit & ~clipped):
             shade_miss(thread, frame, mode)
+            # A ray that goes nowhere meets nothing; showing the sky for it would hide the fault.
+            with when(~is_finite(sum(frame.rays.origin + frame.rays.direction, Float(0)))):
+                with when(is_nonzero(frame["Ray:Weight"])):
+                    frame["Surface:Illumination"] = NAN
         if mode.media:
             with when(thread.world.wants(Need.VOLUMES)), unmasked():
                 frame["Surface:Illumination"] = frame.glow + frame.through * frame["Surface:Illumination"]

@@ -15,6 +15,7 @@ from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.world import Mode, Need
 from vsl.lanes import (
     INFINITY,
+    NAN,
     WIDTH,
     Bool,
     Bool16,
@@ -24,6 +25,7 @@ from vsl.lanes import (
     Vec,
     active,
     dot,
+    is_finite,
     loop,
     masked,
     normalize,
@@ -50,6 +52,9 @@ def _take_properties(thread: Thread, frame: Frame, mode: Mode) -> None:
     run_stage(thread, frame, mode, Stage.SURFACE_GEOMETRY)
     with when(any_surface_has(world, Stage.SURFACE_GEOMETRY)):
         frame.point.normal = normalize(frame.point.normal)
+        # No light faces such a normal, so the fault would pass for a shadow.
+        with when(~is_finite(sum(frame.point.normal, Float(0)))):
+            frame["Surface:Illumination"] = NAN
     with when(world.wants(Need.SMOOTH_CORRECTIONS)):
         _face_the_ray(frame)
     run_stage(thread, frame, mode, Stage.SURFACE_PROPERTIES)

@@ -75,6 +75,25 @@ CASES = {
             Surface:Reflection = sqrt(-Surface:Distance)  // here
             Surface:Specular = 0.1
         } }""",
+    "in a normal, which no light would face": """
+        material A { surface geometry {
+            Surface:Normal += sqrt(-Surface:Distance)  // here
+        } }""",
+    "in a ray's direction, which would show the sky": """
+        material A { surface properties { Surface:Reflection = 1 }
+            ray setup {
+                Traced Ray:Direction.x = sqrt(-Surface:Distance)  // here
+        } }""",
+    "in a ray's origin": """
+        material A { surface properties { Surface:Reflection = 1 }
+            ray setup {
+                Traced Ray:Origin.y = sqrt(-Surface:Distance)  // here
+        } }""",
+    "in a refractive index": """
+        material A { surface properties {
+            Surface:Refraction = sqrt(-Surface:Distance)  // here
+            Surface:Transparency = 1
+        } }""",
     "on its way to a filtered look-up": """
         vec2 place(vec2 p) {
             return p + sqrt(-Surface:Distance)  // here
@@ -129,6 +148,19 @@ def test_a_nan_names_the_infinity_that_it_came_from():
     (warning,) = render(scene_of([wall(0, "A")], vsl)).warnings
     assert warning.where.line == 3
     assert "from an infinity made at <vsl>:2:" in warning.notes[0]
+
+
+def test_a_ray_with_no_direction_is_a_fault_only_if_it_has_weight():
+    vsl = """material A { param float weight = 0
+        surface finishing {
+            trace(Surface:Position, vec3(0), weight)
+            Surface:Illumination = 0.5 + Traced Ray:Illumination * weight
+    } }"""
+    scene = scene_of([wall(0, "A")], vsl, render={"threshold": 0}, environment={"color": 1})
+    result = render(scene)
+    assert (result.image == 0.5).all() and not result.warnings
+    scene.materials["A"] = {"weight": 1}
+    assert render(scene).warnings[0].where.line == 4
 
 
 def test_a_bad_sample_spoils_no_other():

@@ -25,6 +25,7 @@ from vsl.lanes import (
     count,
     each_distinct,
     each_lane,
+    each_slice,
     highest,
     host_target,
     length,
@@ -166,3 +167,31 @@ def test_a_damaged_cache_entry_is_a_miss(tmp_path, monkeypatch):
     (entry,) = tmp_path.iterdir()
     entry.write_bytes(entry.read_bytes().replace(b"machine", b"mochine"))
     assert cache.read("key") is None
+
+
+class _Row(Record):
+    numbers: Int16
+    firsts: Int16
+
+
+@routine
+def _negate_odd(row: _Row, *, width: int | None) -> Int:
+    """Also spreads each slice's first odd number over its odd lanes, and counts the slices."""
+    turns = Variable(Int(0))
+    with when(row.numbers & 1 != 0):
+        for lanes in each_slice(width):
+            part = row.slice(lanes)
+            part.firsts = part.lane(active().first()).numbers
+            part.numbers = -part.numbers
+            turns.value += 1
+    return turns.value
+
+
+@pytest.mark.parametrize("width", [4, 8, 16])
+def test_slices_keep_the_mask_and_skip_idle_lanes(width):
+    numbers = np.array([2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 7, 9])
+    row = _Row.allocate()
+    row["numbers"] = numbers
+    assert _negate_odd.native(width=width)(row) == (1 if width == 16 else 2)
+    assert (row["numbers"][0] == np.where(numbers % 2, -numbers, numbers)).all()
+    assert row["firsts"][0].tolist() == [0, 3, 0, 3, *[0] * 10, *[3 if width == 16 else 7] * 2]

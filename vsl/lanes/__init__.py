@@ -26,6 +26,7 @@ from vsl.lanes.flow import (
 )
 from vsl.lanes.functions import (
     INFINITY,
+    NAN,
     ceil,
     clamp,
     copysign,

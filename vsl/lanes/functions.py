@@ -12,6 +12,7 @@ from vsl.lanes.values import Bool, BoolLike, Float, FloatLike, Int, Scalar, alig
 from vsl.lanes.vec import Vec, dot
 
 INFINITY = float("inf")
+NAN = float("nan")
 Number = TypeVar("Number", Float, Int)
 
 
