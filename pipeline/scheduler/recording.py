@@ -67,7 +67,7 @@ def report(thread: Thread, frame: Frame, mode: Mode, event: Event, *details: Int
             LISTENER.call(thread.world.listener, int(event), frame.pointer, active().bits(), *padded)
 
 
-def tally(thread: Thread, counter: Counter | Int) -> None:
+def tally(thread: Thread, counter: Counter) -> None:
     """Counts the running lanes. This one is always on: it is a single vector addition."""
     running = active().as_int()
     with unmasked():
@@ -97,11 +97,16 @@ def capturing_sample(thread: Thread, mode: Mode) -> Iterator[None]:
     thread.rays_cast, thread.depth_stops, thread.threshold_stops = map(operator.sub, totals(), before)
 
 
+def keeps_kinds_apart(thread: Thread, mode: Mode) -> Bool:
+    """A packet is on the captured path or off it as a whole."""
+    return thread.world.capture_path_length > 0 if mode.capture else Bool(False)
+
+
 def follow_path(thread: Thread, frame: Frame, child: Frame, mode: Mode, kind: Int) -> None:
     if mode.capture:
         world, step = thread.world, frame.path_step
         # The path's array has one element past its end, which matches no kind.
-        on_path = (step >= 0) & (world.capture_path[maximum(step, 0)] == kind)
+        on_path = (step >= 0) & (world.capture_path[maximum(step, 0)] == kind.lane(active().first()))
         child.path_step = select(on_path, step + 1, -1)
 
 

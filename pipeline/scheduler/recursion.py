@@ -9,6 +9,7 @@ from pipeline.scheduler.recording import (
     capture,
     capture_first_ray,
     follow_path,
+    keeps_kinds_apart,
     note_depth,
     report,
     tally,
@@ -49,7 +50,7 @@ from vsl.lanes import (
 from vsl.types import Stage
 
 TRACE = Signature((Thread, Frame, Bool16))
-CAST = Signature((Thread, Frame, Bool16, Int), Bool16)
+CAST = Signature((Thread, Frame, Bool16), Bool16)
 
 
 def shade_miss(thread: Thread, frame: Frame, mode: Mode) -> None:
@@ -106,9 +107,12 @@ def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
         if mode.events:
             with when(total):
                 report(thread, frame, mode, Event.TOTAL_REFLECTION)
-        for kind in count(Kind.REFLECTION, Kind.REFRACTION + 1):
-            is_reflection = kind == Kind.REFLECTION
-            with when(select(is_reflection, reflects | total, transmits & ~total)):
+        has_reflection, has_refraction = reflects | total, transmits & ~total
+        # Lanes that pick one ray at random go on together, or the packet would shed some at every hit.
+        goes_early = ~has_reflection & (thread.world.wants(Need.RANDOM) & ~keeps_kinds_apart(thread, mode))
+        for turn in count(0, 2):
+            is_reflection = has_reflection & (turn == 0)
+            with when(select(turn == 0, has_reflection | goes_early, has_refraction & ~goes_early)):
                 direction, normal = frame.rays.direction, frame.point.normal
                 with when(is_reflection):
                     frame["Traced Ray:Direction"] = direction + normal * (2 * cosine)
@@ -120,7 +124,9 @@ def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
                     frame["Traced Ray:Weight"] = frame["Surface:Transparency"]
                 with when(thread.world.wants(Need.SMOOTH_CORRECTIONS)):
                     _keep_on_its_side(frame, is_reflection)
-                _follow(thread, frame, mode, kind)
+                _follow(
+                    thread, frame, mode, select(is_reflection, Int(Kind.REFLECTION), Int(Kind.REFRACTION))
+                )
 
 
 def _keep_on_its_side(frame: Frame, is_reflection: Bool) -> None:
@@ -141,7 +147,7 @@ def _follow(thread: Thread, frame: Frame, mode: Mode, kind: Int) -> None:
         with when(any_surface_has(world, Stage.RAY_SETUP)), when(~is_nonzero(frame["Traced Ray:Weight"])):
             report(thread, frame, mode, Event.NO_WEIGHT)
             following.leave()
-        following.leave(~cast(thread, frame, active(), kind, mode=mode))
+        following.leave(~cast(thread, frame, active(), mode=mode))
         run_stage(thread, frame, mode, Stage.SECONDARY_RAY)
 
 
@@ -160,9 +166,9 @@ def _count_kinds(thread: Thread, frame: Frame, child: Frame, kind: Int) -> Bool:
 
 
 @routine
-def cast(thread: Thread, frame: Frame, mask: Bool16, kind: Int, *, mode: Mode) -> Bool16:
+def cast(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> Bool16:
     """Traces the frame's Traced Ray or, past the depth or the threshold, terminates it. Gives who traced."""
-    world, child = thread.world, thread.child_of(frame)
+    world, child, kind = thread.world, thread.child_of(frame), frame["Traced Ray:Kind"]
     direction = normalize(frame["Traced Ray:Direction"])
     weight = frame["Ray:Weight"] * frame["Traced Ray:Weight"]
     too_deep = (frame.depth >= world.depth) | _count_kinds(thread, frame, child, kind)
@@ -172,7 +178,9 @@ def cast(thread: Thread, frame: Frame, mask: Bool16, kind: Int, *, mode: Mode) -
         frame["Traced Ray:Direction"] = direction
         copy_rows(world.showings, frame, frame)
         with when(~stopped), when(may_cast(thread, frame)):
-            tally(thread, kind)
+            for counter in (Counter.REFLECTION, Counter.REFRACTION, Counter.CUSTOM):
+                with masked(kind == counter):
+                    tally(thread, counter)
             start = starting_point(frame, frame["Traced Ray:Origin"], direction)
             with unmasked():
                 child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
@@ -207,4 +215,4 @@ def cast_custom(thread: Thread, frame: Frame, origin: Vec, direction: Vec, weigh
     frame["Traced Ray:MaxDistance"] = INFINITY
     frame["Traced Ray:Kind"] = Kind.CUSTOM
     frame["Traced Ray:Stop"] = 0
-    return CAST.call(thread.world.cast, thread, frame, active(), Kind.CUSTOM)
+    return CAST.call(thread.world.cast, thread, frame, active())
