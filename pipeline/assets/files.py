@@ -8,7 +8,7 @@ from importlib import import_module
 
 from pipeline.assets.model import Asset, Malformed
 from vsl.diagnostics import error
-from vsl.inputs import note_read, stamp_of
+from vsl.inputs import Stamp, note_read, noting, stamp_of
 
 # Each module has `read(path, smooth)`.
 _READERS = {".obj": "obj", ".gltf": "gltf", ".glb": "gltf", ".ply": "ply", ".stl": "stl"}
@@ -16,7 +16,8 @@ MESH_SUFFIXES = tuple(_READERS)
 
 MeshMemory = dict[tuple[str, bool | None], Asset]
 _memory: ContextVar[MeshMemory] = ContextVar("meshes")
-_read_ahead: dict[object, Asset] = {}
+# With the files that were read for it.
+_read_ahead: dict[object, tuple[Asset, dict[str, Stamp | None]]] = {}
 
 
 @contextmanager
@@ -30,11 +31,21 @@ def remembering(memory: MeshMemory) -> Iterator[None]:
 
 
 def read_ahead(path: str, smooth: bool | None) -> Asset:
-    """Loads a mesh, and hands it to the next `load_mesh` of that file too, if the file stays the same."""
-    asset = load_mesh(path, smooth)
+    """Loads a mesh, and hands it to the next `load_mesh` of that file too, if its files stay the same."""
     _read_ahead.clear()
-    _read_ahead[os.path.abspath(path), stamp_of(path), smooth] = asset
+    stamps: dict[str, Stamp | None] = {}
+    with noting(stamps):
+        asset = load_mesh(path, smooth)
+    _read_ahead[os.path.abspath(path), smooth] = asset, stamps
     return asset
+
+
+def _take_read_ahead(path: str, smooth: bool | None) -> Asset | None:
+    """Its files count as read now, since whoever builds the scene has to watch them or send them on."""
+    asset, stamps = _read_ahead.pop((os.path.abspath(path), smooth), (None, {}))
+    for each in stamps:
+        note_read(each)
+    return asset if all(stamp_of(each) == stamp for each, stamp in stamps.items()) else None
 
 
 def load_mesh(path: str | os.PathLike[str], smooth: bool | None = None) -> Asset:
@@ -53,7 +64,7 @@ def load_mesh(path: str | os.PathLike[str], smooth: bool | None = None) -> Asset
     note_read(path)
     if not os.path.isfile(path):
         raise error(f"cannot read '{path}': there is no such file")
-    if known := _read_ahead.pop((os.path.abspath(path), stamp_of(path), smooth), None):
+    if known := _take_read_ahead(path, smooth):
         return memory.setdefault((path, smooth), known)
     try:
         asset: Asset = import_module(f"pipeline.assets.{_READERS[suffix]}").read(path, smooth)

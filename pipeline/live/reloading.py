@@ -1,6 +1,5 @@
 """Reading a scene again, and keeping what its changed files do not touch."""
 
-import os
 import pickle
 from collections.abc import Callable
 
@@ -38,9 +37,6 @@ class LiveScene:
             self._geometry = None
             with noting(self._geometry_files), self._scene.locating_meshes():
                 self._geometry, self._objects = build(self._scene.objects, self._threads), objects
-            own = os.path.abspath(self._scene.origin.file or "")
-            # A model that is the scene has been read already, and the files that it names with it.
-            self._geometry_files |= {path: stamp for path, stamp in self._scene_files.items() if path != own}
         return self._scene, self._geometry
 
     def stamps(self) -> Stamps:

@@ -185,6 +185,24 @@ def test_frames_from_the_command_line(farm):
     assert json.loads(Path("s.json").read_text())["rays"]["camera"] == 5 * 150 * 100 * 2
 
 
+@pytest.mark.parametrize("model", ["scenes/café model/floor.obj", "far/floor.gltf"])
+def test_a_model_opened_directly_travels_with_the_files_that_it_names(farm, model):
+    np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]]).tofile("far/floor.bin")
+    gltf = {
+        "asset": {"version": "2.0"},
+        "buffers": [{"uri": "floor.bin", "byteLength": 36}],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+        "nodes": [{"mesh": 0}],
+        "scenes": [{"nodes": [0]}],
+    }
+    Path("far/floor.gltf").write_text(json.dumps(gltf))
+    options = f"--size 16x12 --samples 1 -o out.npy --cluster {farm.keep_workers(2)}"
+    assert run(["render", model, *options.split()]) == 0
+    assert np.array_equal(np.load("out.npy"), render(model, size=(16, 12), samples=1).image)
+
+
 def test_a_shader_fault_names_the_users_file(farm, capsys):
     options = f"--frames 1-4 --set materials.paint.stuck=3 --cluster {farm.keep_workers(2)}"
     assert run(["render", "scenes/a.toml", *options.split()]) == 1
