@@ -56,11 +56,6 @@ class Animator:
             self._renderer = Renderer(scene, threads=self._threads, geometry=geometry)
         return self._renderer
 
-    def baked_renderer(self, frame: int) -> Renderer:
-        renderer = self.renderer(frame)
-        renderer.bake()
-        return renderer
-
     def take_seconds(self) -> dict[str, float]:
         """The time that making renderers has taken since the last call."""
         taken, self._seconds = self._seconds, {}
@@ -69,7 +64,7 @@ class Animator:
         return taken
 
     def render(self, frame: int, progress: Progress | None = None) -> Result:
-        renderer, started = self.baked_renderer(frame), perf_counter()
+        renderer, started = self.renderer(frame), perf_counter()
         result = develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
         return result._replace(seconds=result.seconds | self.take_seconds())
 

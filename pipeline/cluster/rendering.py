@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable
+from time import perf_counter
 
 from pipeline.animation.animator import Animator, Progress, checked, summed
 from pipeline.cluster.connection import connected, workers_of
@@ -66,12 +67,12 @@ def render_frames(
 def _developed(animator: Animator, frame: int, tiles: dict[Window, Tile]) -> Result:
     """Image passes look across the edges of tiles, so they run here on the whole frame."""
     with at_frame(frame):
-        renderer = animator.renderer(frame)
+        renderer, started = animator.renderer(frame), perf_counter()
         exposed = joined(renderer.scene.render.size, {window: tile.exposed for window, tile in tiles.items()})
         # A pass may use a baked lookup, and a bad sample is explained by tracing it again.
         if renderer.scene.post or exposed.bad_sample:
             renderer.bake()
-        result = develop(renderer, exposed, 0)
+        result = develop(renderer, exposed, perf_counter() - started)
     here = result.seconds | animator.take_seconds()
     seconds = summed([here, *(tile.seconds for tile in tiles.values())])
     return result._replace(channels={}, seconds=seconds)

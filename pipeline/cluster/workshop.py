@@ -49,7 +49,7 @@ class Workshop:
             result = self._animator.render(order.frame)
             # The picture before the image passes would double what is sent.
             return result._replace(channels={}, warnings=self._translated(result.warnings))
-        renderer, started = self._animator.baked_renderer(order.frame), perf_counter()
+        renderer, started = self._animator.renderer(order.frame), perf_counter()
         exposed = renderer.expose(order.window)
         return Tile(exposed, self._animator.take_seconds() | {"render": perf_counter() - started})
 

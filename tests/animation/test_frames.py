@@ -65,6 +65,14 @@ def test_time_numbered_files_and_summed_stats(folder):
     assert os.path.exists("clock_0003.png")
 
 
+def test_the_bake_is_a_part_of_rendering():
+    vsl = """material Lit { surface properties {
+        Surface:Illumination = irradiance(Surface:Position, Surface:Normal)
+    } }"""
+    ((_, result),) = render_frames(scene_of([ball("Lit")], vsl), [1])
+    assert result.seconds["render"] >= result.seconds["bake"] > 0
+
+
 def test_resume_renders_only_what_is_missing(folder):
     (folder / "1.npy").write_text("kept")
     (folder / "2.npy").touch()
