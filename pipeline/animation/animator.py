@@ -1,7 +1,8 @@
 """Renderers for the frames of a scene, which share all that does not change."""
 
+import copy
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from time import perf_counter
 from typing import TypeVar
@@ -12,12 +13,16 @@ from pipeline.assets.files import MeshMemory, remembering
 from pipeline.engine.result import Result
 from pipeline.engine.workers import available_threads
 from pipeline.geometry import Features, Geometry, build, flatten
+from pipeline.graph.recipes import Role
 from pipeline.loading import load
 from pipeline.renderer import Renderer
 from pipeline.rendering import develop
 from pipeline.scene import Scene
 from pipeline.scene.posing import Timeline, at_frame
+from pipeline.shading.bindings import Binder, Use
+from pipeline.shading.declarations import Declarations
 from pipeline.shapes import Mesh, Shape
+from vsl.diagnostics import UserError
 
 Progress = Callable[[float], None]
 _Count = TypeVar("_Count", int, float)
@@ -41,10 +46,26 @@ class Animator:
         self._renderer: Renderer | None = None
         self._seconds: dict[str, float] = {}
 
-    def check(self, frames: Iterable[int]) -> None:
+    def check(self, frames: Sequence[int]) -> None:
         """Raises a fault that only a frame between two keys has, such as a scale that passes through 0."""
+        has_keyed_parameters = any(owner[0] in ("materials", "post") for owner in self._timeline.curves)
+        declarations = None
         for frame in frames:
-            self._timeline.scene_at(frame)
+            scene = self._timeline.scene_at(frame)
+            if has_keyed_parameters:
+                with at_frame(frame):
+                    # Only the shaders know the types. The first frame needs this renderer anyway.
+                    declarations = declarations or self.renderer(frame).shading.declarations
+                    self._check_parameters(scene, declarations)
+
+    def _check_parameters(self, scene: Scene, declarations: Declarations) -> None:
+        keyed, scene = self._timeline.curves, copy.copy(scene)
+        scene.materials = {
+            name: each for name, each in scene.materials.items() if ("materials", name) in keyed
+        }
+        passes = [Use(Role.POST, entry, ("post", index)) for index, entry in enumerate(scene.post)]
+        if faults := Binder(scene, passes, lambda *_: declarations).faults:
+            raise UserError(*faults)
 
     def renderer(self, frame: int) -> Renderer:
         if self._renderer is None or self._renderer.scene.render.frame != frame:

@@ -39,9 +39,9 @@ def render_frames(
         return
     # Setting up one frame here finds the scene's faults early, and every file that it reads.
     animator = Animator(scene, threads)
-    animator.check(frames)
     paths: dict[str, Stamp | None] = {}
     with noting(paths):
+        animator.check(frames)
         shaders = animator.renderer(frames[0]).shading.declarations.sources
     shipment = pack(scene, paths, (source.path for source in shaders))
     with connected(address, threads) as client:

@@ -165,6 +165,9 @@ class Binder:
                 else:
                     packed = pack(parameter.type, value)
             except ValueError as fault:
-                self._report(f"'{key}': {fault}", *path, key)
+                is_keyed = (*path, key) in self._scene.origin.keyed
+                is_blended = is_keyed and parameter.type is Type.INT and isinstance(value, float)
+                hint = '; keys of an int need whole values and interpolation = "step"' * is_blended
+                self._report(f"'{key}': {fault}{hint}", *path, key)
             words.append(packed or pack_default(parameter))
         return _Entry(Layer(name, tuple(wires)), b"".join(words), path)

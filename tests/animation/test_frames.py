@@ -103,6 +103,24 @@ def test_a_fault_between_keys_is_found_before_rendering(folder, capsys):
     assert os.listdir() == ["clock.toml"]
 
 
+@pytest.mark.parametrize("path", ["materials.glass.priority", "post.0.count"])
+def test_a_blended_int_is_found_before_rendering(folder, capsys, path):
+    (folder / "add.vsl").write_text(
+        "material Add { param int count = 0; image processing { Image:Illumination += count } }"
+    )
+    text = CLOCK + 'include = ["add.vsl"]\nmaterials.glass.use = "Glass"\npost = [{use = "Add"}]\n'
+    text += f'[[keys]]\npath = "{path}"\nframes = [1, 5]\nvalues = [0, 2]\n'
+    (folder / "clock.toml").write_text(text)
+    assert command("--frames 1-5") == 1
+    message = capsys.readouterr().err
+    assert message.startswith("clock.toml:11:") and "not 0.5" in message and "at frame 2" in message
+    assert 'interpolation = "step"' in message
+    assert not list(folder.glob("*.png"))
+    assert command("--frames 1-5:2") == 0
+    (folder / "clock.toml").write_text(text + 'interpolation = "step"')
+    assert command("--frames 1-5") == 0
+
+
 def test_a_frame_is_written_while_the_next_renders(monkeypatch):
     second_began, overlapped, renderer = threading.Event(), [], Animator.renderer
 

@@ -34,7 +34,8 @@ materials.paint = {use = "Paint", picture = {file = "FOLDER/far/paint.npy"}}
 lights = [{type = "area", corner = [0, 4, 2], u = [1, 0, 0], v = [0, 0, 1], color = 20}]
 objects = [{shape = "sphere", material = "paint"}, {shape = "mesh", file = "café model/floor.obj"}]
 post = [{use = "Smear"}]
-keys = [{path = "objects.0.translate", frames = [1, 9], values = [0, 1]}]
+keys = [{path = "objects.0.translate", frames = [1, 9], values = [0, 1]},
+    {path = "materials.paint.stuck", frames = [1], values = [0]}]
 """
 SHADER = """import "FOLDER/far/grain.vsl"
 material Paint {
