@@ -18,7 +18,7 @@ READERS = {
 }
 
 
-def load(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Scene:
+def load(path: str | os.PathLike[str], overrides: str | Iterable[str] = ()) -> Scene:
     """The scene in a file, changed by `overrides` such as "render.depth=3"."""
     path = os.fspath(path)
     suffix = os.path.splitext(path)[1].lower()
@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Scene:
         raise error(f"a scene file's name must end in one of {', '.join(READERS)}", path)
     reader = import_module(READERS[suffix])
     data, origin = reader.read(path)
-    scene = overridden(data, origin, overrides)
+    scene = overridden(data, origin, [overrides] if isinstance(overrides, str) else overrides)
     if hasattr(reader, "finish"):
         reader.finish(scene)
     return scene

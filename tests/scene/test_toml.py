@@ -235,3 +235,8 @@ def test_places_agree_with_the_parser_on_damaged_files(read):
             assert repr(tomli.loads(f"a = {marked(places.find(path, False))}")["a"]) == repr(value)
             compared += 1
     assert compared > 1000
+
+
+def test_one_override_needs_no_list(tmp_path):
+    (tmp_path / "a.toml").write_text("render.depth = 7")
+    assert load(tmp_path / "a.toml", overrides="render.size=[3,2]").render.size == (3, 2)
