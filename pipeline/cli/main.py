@@ -123,8 +123,10 @@ def _abandon(signal_number: int) -> None:
 
 def _leave(status: int) -> None:
     try:
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
+        for stream in (sys.stdout, sys.stderr):
+            # The language server closes standard output when it ends.
+            if stream and not stream.closed:
+                stream.flush()
     except BrokenPipeError:
         status = status or BROKEN_PIPE
     except OSError as fault:

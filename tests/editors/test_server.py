@@ -16,9 +16,9 @@ from vsl.types import Stage
 
 
 class Editor:
-    def __init__(self):
+    def __init__(self, stderr=None):
         command = [sys.executable, "-m", "pipeline.cli", "lsp"]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr)
         self.inbox, self.numbers, self.open, self.published = queue.Queue(), itertools.count(1), {}, {}
         threading.Thread(target=self.listen, daemon=True).start()
         self.ask("initialize", processId=None, rootUri=None, capabilities={})
@@ -240,3 +240,14 @@ def test_every_request_is_answered_in_a_mangled_file(editor, uri):
         for method in ("completion", "hover", "definition"):
             editor.at(method, uri, mangled)
     assert editor.problems(uri, text) == []
+
+
+def test_it_ends_in_silence():
+    editor = Editor(stderr=subprocess.PIPE)
+    try:
+        editor.ask("shutdown")
+        editor.tell("exit")
+        assert editor.process.wait(60) == 0
+        assert editor.process.stderr.read() == b""
+    finally:
+        editor.process.kill()
