@@ -82,6 +82,21 @@ def test_the_pixel_inspector_the_graph_and_channels(page, scene, replace_in):
     expect(page.locator("#probe")).to_have_text(re.compile(r"2, 2\s+→\s+2$"))
 
 
+def test_a_changed_parameter_may_change_its_type(page, shader, replace_in):
+    type_into(page, "level", 0.25)
+    expect_pixel(page, WALL, QUARTER_BLUE)
+    replace_in(shader, "float level = 0.5", "color level = 0.5")
+    replace_in(shader, "(0, 0, level)", "(0, 0, 1) * level")
+    expect(page.get_by_label("level b", exact=True)).to_have_value("0.5")
+    expect_pixel(page, WALL, HALF_BLUE)
+
+    type_into(page, "level b", 0.25)
+    expect_pixel(page, WALL, QUARTER_BLUE)
+    replace_in(shader, "color level = 0.5", "float level = 0.5")
+    expect(page.get_by_label("level slider")).to_have_value("500")
+    expect(page.locator("#save")).to_be_disabled()
+
+
 def test_controls_and_the_camera_are_saved(page, scene):
     before = scene.read_text("utf-8")
     page.get_by_label("color", exact=True).fill("#00ff00")

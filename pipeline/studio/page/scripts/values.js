@@ -7,8 +7,11 @@ let edits = new Map();
 let lastChange = "";
 export let channel = null;
 
-export const valueAt = (path) => edits.get(keyOf(path)) ?? saved.get(keyOf(path));
-export const isEdited = (path) => edits.has(keyOf(path));
+// Controls and edits come in separate messages. Between them, an edit may have its parameter's old type.
+const isAlike = (one, other) => typeof one === typeof other && one?.length === other?.length;
+
+export const isEdited = (path) => edits.has(keyOf(path)) && isAlike(edits.get(keyOf(path)), saved.get(keyOf(path)));
+export const valueAt = (path) => (isEdited(path) ? edits : saved).get(keyOf(path));
 export const editedPaths = () => [...edits.keys()].map((key) => JSON.parse(key));
 
 /** Takes pairs of a path and its value, or null for the file's value. */
