@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.basics.limits import MOST_PIXELS
 from pipeline.images.output import AnyPath, suffix_of
+from pipeline.images.png import is_damaged_png
 from pipeline.images.srgb import decode
 from vsl.diagnostics import Span, error
 from vsl.inputs import note_read
@@ -84,6 +85,9 @@ def _stored(source: ImageSource) -> np.ndarray:
 def _decoded(path: str) -> np.ndarray:
     import OpenImageIO as oiio
 
+    # libpng would print a complaint of its own.
+    if is_damaged_png(path):
+        raise ValueError("it is damaged or cut short")
     oiio.attribute("imageinput:strict", 1)
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)

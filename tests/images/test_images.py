@@ -92,6 +92,16 @@ def test_a_cut_or_missing_image_is_named(tmp_path, suffix, share):
         read_image(path)
 
 
+def test_a_damaged_png_is_refused_with_nothing_printed(capfd):
+    whole = encode_png(PIXELS)
+    for data in (whole[:20], whole[:43], whole[:9000], whole[:500] + b"xx" + whole[502:]):
+        with pytest.raises(UserError, match="damaged"):
+            read_image(EncodedImage("a.png", data))
+    for data in (whole[:-12], whole + b"trailing bytes"):
+        assert read_image(EncodedImage("a.png", data)).shape == PIXELS.shape
+    assert capfd.readouterr().err == ""
+
+
 FULL_DISK = """
 import os, resource, numpy as np
 from pipeline import UserError
