@@ -12,6 +12,7 @@ from pipeline.animation.frames import numbered
 from pipeline.animation.writing import FrameWriter, is_finished
 from pipeline.cli.job import Job
 from pipeline.cli.main import WrongCall
+from pipeline.cli.options import Loader
 from pipeline.cli.progress import progress_bar
 from pipeline.engine.result import Result
 from pipeline.images import IMAGE_SUFFIXES
@@ -20,12 +21,10 @@ from pipeline.scene.posing import with_frame
 from vsl.diagnostics import Diagnostic
 
 
-def render_sequence(arguments: Namespace, output: str) -> None:
-    if arguments.watch:
-        raise WrongCall(Diagnostic("--watch cannot be used with --frames or --cluster"))
+def render_sequence(arguments: Namespace, loader: Loader, output: str) -> None:
     if arguments.resume and arguments.frames is None:
         raise WrongCall(Diagnostic("--resume skips finished frames, so it needs --frames"))
-    started, job = time.perf_counter(), Job(arguments)
+    started, job = time.perf_counter(), Job(arguments, loader)
     paths = _outputs(job, arguments.frames, output)
     frames = [frame for frame, path in paths.items() if not (arguments.resume and is_finished(path))]
     rays, warned = dict[str, int](), set()

@@ -1,13 +1,10 @@
 """`channelray preview`: a material on a test object."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 import materials
-from pipeline.cli.job import Job
+from pipeline.cli import render
 from pipeline.cli.main import WrongCall
-from pipeline.cli.options import add_render_options
-from pipeline.cli.render import add_output_option, render_to_file
 from pipeline.loading import overridden
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import KEYS, Scene
@@ -18,15 +15,13 @@ from vsl.limits import LARGEST_FILE
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_output_option(parser)
-    add_render_options(parser, "MATERIAL", "a stock material, FILE.vsl, or FILE.vsl:NAME")
+    render.configure(parser, subject="MATERIAL", meaning="a stock material, FILE.vsl, or FILE.vsl:NAME")
     parser.epilog = "--set also takes the material's own parameters, as in --set ior=1.33."
 
 
 def run(arguments: Namespace) -> None:
-    file, name = _file_and_name(arguments.scene)
-    name, material = _find(file, name)
-    render_to_file(Job(arguments, partial(_scene, file, name, material)), arguments, name)
+    name, _ = _find(*_file_and_name(arguments.scene))
+    render.render_as_asked(arguments, _scene, name)
 
 
 def _file_and_name(text: str) -> tuple[str | None, str | None]:
@@ -52,7 +47,10 @@ def _find(file: str | None, name: str | None) -> tuple[str, MaterialInfo]:
     return name, known[name]
 
 
-def _scene(file: str | None, name: str, material: MaterialInfo, _: str, settings: list[str]) -> Scene:
+def _scene(subject: str, settings: list[str]) -> Scene:
+    """The material is looked up each time, since under --watch it may gain stages and parameters."""
+    file, name = _file_and_name(subject)
+    name, material = _find(file, name)
     data = preview_scene(name, material) | {"include": [file] if file else []}
 
     def spelt_out(setting: str) -> str:

@@ -7,15 +7,15 @@ from collections.abc import Callable
 
 from pipeline.cli.job import Job
 from pipeline.cli.main import WrongCall
-from pipeline.cli.options import load_scene
+from pipeline.cli.options import Loader, load_scene
 from pipeline.geometry import Geometry
 from pipeline.live import LiveScene, wait_for_change
 from vsl.diagnostics import UserError
 
 
-def watch(arguments: Namespace, render: Callable[[Job, Geometry], None]) -> None:
+def watch(arguments: Namespace, loader: Loader, render: Callable[[Job, Geometry], None]) -> None:
     """Until it is interrupted. Only a fault in the call itself ends it sooner, and only at the start."""
-    live, is_first = LiveScene(lambda: load_scene(arguments), arguments.threads), True
+    live, is_first = LiveScene(lambda: load_scene(arguments, loader), arguments.threads), True
     while True:
         try:
             scene, geometry = live.refresh()

@@ -204,6 +204,12 @@ def test_a_model_opened_directly_travels_with_the_files_that_it_names(farm, mode
     assert np.array_equal(np.load("out.npy"), render(model, size=(16, 12), samples=1).image)
 
 
+def test_a_preview(farm):
+    words = "preview shaders/main.vsl:Paint --size 16x12 --samples 1 -o".split()
+    assert run([*words, "here.npy"]) == run([*words, "there.npy", "--cluster", farm.keep_workers(2)]) == 0
+    assert np.array_equal(np.load("here.npy"), np.load("there.npy"))
+
+
 def test_a_shader_fault_names_the_users_file(farm, capsys):
     options = f"--frames 1-4 --set materials.paint.stuck=3 --cluster {farm.keep_workers(2)}"
     assert run(["render", "scenes/a.toml", *options.split()]) == 1

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from pipeline import read_image
+from pipeline.cli import watch
 from pipeline.cli.main import run
 
 OWN = """
@@ -42,6 +44,27 @@ def test_other_materials_go_where_their_shaders_run():
     red, _, blue = preview("own.vsl:Blue")[-1, 4]
     assert blue > 20 * red
     assert preview("own.vsl:Flat", "--set", "level=3") == approx(3)
+
+
+def test_frames_are_named_after_the_material(folder):
+    (folder / "clock.vsl").write_text(
+        "material Clock { background { Surface:Illumination = Scene:Frame - 1 } }"
+    )
+    assert run(["preview", "clock.vsl", "--size", "8x6", "--samples", "1", "--frames", "1-2"]) == 0
+    assert [read_image(f"Clock_000{frame}.png")[0, 0, 0] for frame in (1, 2)] == [0, 1]
+
+
+def test_a_watched_material_moves_to_where_its_new_shaders_run(folder, monkeypatch):
+    edits = ["material Red { background { Surface:Illumination = (7, 0, 0) } }"]
+
+    def edit(_):
+        if not edits:
+            raise KeyboardInterrupt
+        (folder / "one.vsl").write_text(edits.pop())
+
+    monkeypatch.setattr(watch, "wait_for_change", edit)
+    assert run(["preview", "one.vsl", "--size", "8x6", "--samples", "1", "-o", "out.npy", "--watch"]) == 130
+    assert np.load("out.npy")[0, 0] == approx([7, 0, 0])
 
 
 def test_keys_with_a_dot_change_the_scene():
