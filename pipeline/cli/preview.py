@@ -58,4 +58,6 @@ def _scene(subject: str, settings: list[str]) -> Scene:
         is_parameter = key in material.parameters or not ("." in key or key in KEYS)
         return f"materials.{ENTRY}.{setting}" if is_parameter else setting
 
-    return overridden(data, Origin(), map(spelt_out, settings))
+    origin = Origin()
+    origin.is_made_up = True
+    return overridden(data, origin, map(spelt_out, settings))

@@ -214,6 +214,8 @@ def _listen_to(renderer: Renderer) -> tuple[Tap, Detective]:
 
 def _replay(scene: Scene, bad: BadSample) -> str:
     """The command that traces a sample, with whatever changed the scene after it was read."""
+    if scene.origin.is_made_up:
+        return "channelray trace SCENE --pixel X,Y, on a scene of your own that uses this material"
     if scene.origin.file is None:
         return f"pipeline.debug.trace_pixel(scene, {bad.x}, {bad.y}, {bad.sample})"
     words = ["channelray", "trace", scene.origin.file, "--pixel", f"{bad.x},{bad.y}"]

@@ -21,6 +21,8 @@ class Origin:
         self.overridden: dict[KeyPath, Span | None] = {}
         # The entry of [[keys]] that gives each keyed value.
         self.keyed: dict[KeyPath, int] = {}
+        # A scene that a command made up has neither a file nor a variable to go by.
+        self.is_made_up = False
         self._scan = scan
         self._find: Finder | None = None
 
@@ -28,7 +30,7 @@ class Origin:
         """The origin of a scene whose values at `paths` no longer come from the file."""
         changed = Origin(self.file, self._scan, self.folder)
         changed.overridden = self.overridden | dict.fromkeys(paths)
-        changed.keyed = self.keyed
+        changed.keyed, changed.is_made_up = self.keyed, self.is_made_up
         return changed
 
     def locate(self, path: KeyPath, key: bool = False) -> Span | str | None:

@@ -67,6 +67,13 @@ def test_a_watched_material_moves_to_where_its_new_shaders_run(folder, monkeypat
     assert np.load("out.npy")[0, 0] == approx([7, 0, 0])
 
 
+def test_the_advice_on_a_nan_is_for_the_command_line(folder, capsys):
+    (folder / "nan.vsl").write_text("material A { background { Surface:Illumination = sqrt(-Scene:Frame) } }")
+    preview("nan.vsl")
+    message = capsys.readouterr().err
+    assert "makes a NaN" in message and "channelray trace SCENE" in message and "pipeline." not in message
+
+
 def test_keys_with_a_dot_change_the_scene():
     assert preview("own.vsl:Red", "--set", "materials.preview.level=2")[10, 16] == approx([2, 0, 0])
 
