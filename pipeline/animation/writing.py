@@ -1,6 +1,5 @@
 """Writing frames while the next ones render."""
 
-import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
@@ -12,11 +11,6 @@ from pipeline.images import write_image
 
 # It bounds the memory that waiting frames take when the disk is slower than the renderer.
 _MOST_WAITING = 4
-
-
-def is_finished(path: str) -> bool:
-    """A frame's file appears whole or not at all, so it is enough that it is there."""
-    return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 class FrameWriter:

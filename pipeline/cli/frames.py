@@ -7,13 +7,14 @@ from argparse import Namespace
 from collections.abc import Generator
 from contextlib import closing
 
-from pipeline.animation.animator import Progress, render_frames, summed
+from pipeline.animation.animator import Animator, Progress, render_frames, summed
 from pipeline.animation.frames import numbered
-from pipeline.animation.writing import FrameWriter, is_finished
+from pipeline.animation.writing import FrameWriter
 from pipeline.cli.job import Job
 from pipeline.cli.main import WrongCall
 from pipeline.cli.options import Loader
 from pipeline.cli.progress import progress_bar
+from pipeline.cli.resuming import finished_frames, warn_of_old_frames
 from pipeline.engine.result import Result
 from pipeline.images import IMAGE_SUFFIXES
 from pipeline.scene import Scene
@@ -26,7 +27,13 @@ def render_sequence(arguments: Namespace, loader: Loader, output: str) -> None:
         raise WrongCall(Diagnostic("--resume skips finished frames, so it needs --frames"))
     started, job = time.perf_counter(), Job(arguments, loader)
     paths = _outputs(job, arguments.frames, output)
-    frames = [frame for frame, path in paths.items() if not (arguments.resume and is_finished(path))]
+    kept = finished_frames(paths, job.scene.render.size) if arguments.resume else {}
+    frames = [frame for frame in paths if frame not in kept]
+    if not frames:
+        # Nothing else would find the imports, textures and other files that the scene reads.
+        Animator(job.scene, arguments.threads).renderer(min(kept))
+        job.check_outputs()
+        warn_of_old_frames(kept.values())
     rays, warned = dict[str, int](), set()
     with (
         progress_bar(os.path.basename(arguments.scene)) as progress,
@@ -36,6 +43,7 @@ def render_sequence(arguments: Namespace, loader: Loader, output: str) -> None:
         for done, (frame, result) in enumerate(results):
             if not done:
                 job.check_outputs()
+                warn_of_old_frames(kept.values())
             writer.write(paths[frame], result.image)
             rays, job.seconds = summed([rays, result.rays]), summed([job.seconds, result.seconds])
             for warning in result.warnings:
@@ -47,8 +55,8 @@ def render_sequence(arguments: Namespace, loader: Loader, output: str) -> None:
     if sys.stderr.isatty():
         first, seconds = next(iter(paths.values())), time.perf_counter() - started
         others = f" to {paths[max(paths)]}" * (len(paths) > 1)
-        kept = f", {len(paths) - len(frames)} kept" * arguments.resume
-        print(f"{first}{others}: {len(frames)} rendered{kept} in {seconds:.2f} s", file=sys.stderr)
+        counts = f"{len(frames)} rendered" + f", {len(kept)} kept" * arguments.resume
+        print(f"{first}{others}: {counts} in {seconds:.2f} s", file=sys.stderr)
 
 
 def _outputs(job: Job, frames: list[int] | None, output: str) -> dict[int, str]:

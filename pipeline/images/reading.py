@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,17 @@ def read_texels(source: ImageSource, *, color: bool) -> np.ndarray:
         return _linear(stored, color, 4 if stored.shape[2] in (2, 4) else 3, dtype)
 
 
+def size_of_image(path: str) -> tuple[int, int] | None:
+    """Width and height, from the header alone. None if that cannot be read."""
+    with suppress(OSError, ValueError, EOFError):
+        if suffix_of(path) == ".npy":
+            height, width, *_ = np.lib.format.open_memmap(path, "r").shape
+            return width, height
+        with _opened(path) as image:
+            return image.spec().width, image.spec().height
+    return None
+
+
 @contextmanager
 def _blaming(source: ImageSource, named_at: Span | str | None) -> Iterator[None]:
     try:
@@ -82,12 +93,10 @@ def _stored(source: ImageSource) -> np.ndarray:
     return _decoded(os.fspath(source))
 
 
-def _decoded(path: str) -> np.ndarray:
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
     import OpenImageIO as oiio
 
-    # libpng would print a complaint of its own.
-    if is_damaged_png(path):
-        raise ValueError("it is damaged or cut short")
     oiio.attribute("imageinput:strict", 1)
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)
@@ -96,6 +105,17 @@ def _decoded(path: str) -> np.ndarray:
         oiio.geterror()
         raise ValueError("it is damaged, or in no known format")
     try:
+        yield image
+    finally:
+        image.geterror()
+        image.close()
+
+
+def _decoded(path: str) -> np.ndarray:
+    # libpng would print a complaint of its own.
+    if is_damaged_png(path):
+        raise ValueError("it is damaged or cut short")
+    with _opened(path) as image:
         spec = image.spec()
         _check_size(spec.height * spec.depth, spec.width)
         sample_type = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
@@ -105,9 +125,6 @@ def _decoded(path: str) -> np.ndarray:
         if pixels is None or image.has_error:
             raise ValueError("it is damaged or cut short")
         return pixels
-    finally:
-        image.geterror()
-        image.close()
 
 
 def _check_size(height: int, width: int) -> None:

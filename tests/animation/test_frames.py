@@ -9,7 +9,9 @@ from pipeline import render, render_frames
 from pipeline.animation import Animator, writing
 from pipeline.animation.frames import numbered, parse_frames
 from pipeline.cli.main import run
+from pipeline.images import IMAGE_SUFFIXES
 from tests.support import ball, scene_of
+from vsl.inputs import files_read
 from vsl.lanes import ir
 
 CLOCK = """
@@ -81,6 +83,36 @@ def test_resume_renders_only_what_is_missing(folder):
         assert json.loads((folder / "s.json").read_text())["rays"]["camera"] == cameras
     assert (folder / "1.npy").read_text() == "kept"
     assert np.load("2.npy")[0, 0, 1] == 2
+
+
+@pytest.mark.parametrize("suffix", IMAGE_SUFFIXES)
+def test_resume_refuses_frames_of_another_size(folder, capsys, suffix):
+    assert command(f"--frames 2 -o #{suffix}") == 0
+    before = (folder / f"2{suffix}").read_bytes()
+    assert command(f"--frames 1-3 -o #{suffix} --resume --size 3x4") == 2
+    assert "is 4x3, but the scene is now 3x4" in capsys.readouterr().err
+    assert sorted(os.listdir()) == [f"2{suffix}", "clock.toml"]
+    assert command(f"--frames 1-3 -o #{suffix} --resume") == 0
+    assert (folder / f"2{suffix}").read_bytes() == before
+
+
+@pytest.mark.parametrize("frames", ["1-2", "1-3"])
+@pytest.mark.parametrize("edited", ["clock.toml", "imported.vsl"])
+def test_resume_tells_of_frames_older_than_the_scene(folder, capsys, frames, edited):
+    files_read.clear()
+    (folder / "clock.toml").write_text(CLOCK + 'include = ["included.vsl"]')
+    (folder / "included.vsl").write_text('import "imported.vsl"')
+    (folder / "imported.vsl").write_text("const float gain = 1")
+    assert command("--frames 1-2 -o #.npy") == 0
+    for date, name in enumerate(["included.vsl", "imported.vsl", "clock.toml", "1.npy", "2.npy"]):
+        os.utime(name, (0, 10 * date))
+    assert command("--frames 1-2 -o #.npy --resume") == 0
+    assert capsys.readouterr().err == ""
+    os.utime(edited, (0, 35))
+    files_read.clear()
+    assert command(f"--frames {frames} -o #.npy --resume") == 0
+    assert f"{edited}: warning: '1.npy' is kept, though older" in capsys.readouterr().err
+    assert os.path.getmtime("1.npy") == 30
 
 
 @pytest.mark.parametrize(
