@@ -205,7 +205,7 @@ def test_a_model_opened_directly_travels_with_the_files_that_it_names(farm, mode
 
 
 def test_a_preview(farm):
-    words = "preview shaders/main.vsl:Paint --size 16x12 --samples 1 -o".split()
+    words = ["preview", "shaders/main.vsl:Paint", "--size", "16x12", "--samples", "1", "-o"]
     assert run([*words, "here.npy"]) == run([*words, "there.npy", "--cluster", farm.keep_workers(2)]) == 0
     assert np.array_equal(np.load("here.npy"), np.load("there.npy"))
 
