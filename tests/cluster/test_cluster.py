@@ -106,7 +106,8 @@ class Farm:
         return [worker for worker, tasks in self.client.processing().items() if tasks]
 
     def copies(self):
-        return list(self.folder.glob("scratch/**/channelray-mirror"))
+        # Unlike a glob, a walk bears folders that are deleted under it.
+        return [path for path, *_ in os.walk(self.folder / "scratch") if path.endswith("channelray-mirror")]
 
 
 def until(condition):
