@@ -57,7 +57,9 @@ class Engine:
 
     def _fill_world(self) -> WorldRecord:
         world, geometry = WorldRecord(self.mode), self.geometry
-        needs = needs_of(self.scene, self.program, geometry.features.smooth, geometry.object_count > 1)
+        needs = needs_of(
+            self.scene, self.program, self.outputs.asked, geometry.features.smooth, geometry.object_count > 1
+        )
         details = details_of(self.program, needs)
         world.set_shaders(self.shading, self.program)
         world.set_moves(

@@ -40,10 +40,19 @@ def has_caustics(scene: Scene) -> bool:
     return scene.render.caustics and not all(isinstance(light, AreaLight) for light in scene.lights)
 
 
-def needs_of(scene: Scene, program: Program, has_smooth_meshes: bool, may_touch: bool) -> Need:
+def _needs_lens(scene: Scene, program: Program, recorded: Iterable[str]) -> bool:
+    """The default camera names the channel, but a pinhole never gets to it."""
+    is_pinhole = scene.camera.material is None and scene.camera.aperture == 0
+    stages = (stage for stage in Stage if not (is_pinhole and stage is Stage.CAMERA))
+    return "Camera:Lens" in {*program.read_in(*stages), *recorded}
+
+
+def needs_of(
+    scene: Scene, program: Program, recorded: Iterable[str], has_smooth_meshes: bool, may_touch: bool
+) -> Need:
     settings, writes = scene.render, program.writes
     has_own_camera = scene.camera.material is not None
-    lens = "Camera:Lens" in program.live and (has_own_camera or scene.camera.aperture > 0)
+    lens = _needs_lens(scene, program, recorded)
     has_area_light = any(isinstance(light, AreaLight) for light in scene.lights)
     slopes = any(name in program.live for names in SLOPES.values() for name in names)
     wanted = {

@@ -112,6 +112,8 @@ def begin_path(thread: Thread, frame: Frame, identity: Int) -> None:
 def aim_camera_ray(thread: Thread, mode: Mode) -> None:
     world, root = thread.world, thread.root
     with when(world.wants(Need.LENS)):
+        # The pair before the path's first, so that looking at the lens changes no other random number.
+        root.dimension = Int(-2)
         place = random_pair(thread, root)
         angle = place.y * math.tau
         thread.lens = Vec(cos(angle), sin(angle)) * sqrt(place.x)

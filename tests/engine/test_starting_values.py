@@ -4,6 +4,8 @@ import pytest
 
 from pipeline import render
 from pipeline.debug import trace_pixel
+from pipeline.renderer import Renderer
+from pipeline.scheduler.world import Need
 from tests.support import center, scene_of, wall
 
 SUN = {"type": "distant", "direction": [0, 0, -1]}
@@ -51,3 +53,17 @@ def test_a_story_tells_the_light_that_arrived_and_not_what_the_surface_made_of_i
     vsl = "material Unlit { surface illumination { Light:Illumination = 0; default() } }"
     (light,) = trace_pixel(scene_of([wall(0, "Unlit")], vsl, lights=[SUN]), 0, 0).to_json()["lights"]
     assert (light["outcome"], list(light["illumination"])) == ("arrives", [1, 1, 1])
+
+
+def test_any_shader_finds_a_point_of_the_lens():
+    vsl = "material M { surface properties { Surface:Illumination = dot(Camera:Lens, Camera:Lens) } }"
+    assert center(scene_of([wall(0, "M")], vsl), samples=256) == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_pinhole_draws_no_lens_points_unless_they_are_recorded():
+    assert Need.LENS not in Need(int(Renderer(scene_of([wall(0, "Matte")])).world.fields["needs"]))
+    vsl = "material M { surface properties { Surface:Illumination = random() } }"
+    scene = scene_of([wall(0, "M")], vsl, render={"size": [64, 64]})
+    recorded = render(scene, channels="Camera:Lens")
+    assert (recorded.channels["Camera:Lens"] ** 2).sum(axis=2).mean() == pytest.approx(0.5, abs=0.02)
+    assert (recorded.image == render(scene).image).all()
