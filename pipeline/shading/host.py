@@ -92,22 +92,24 @@ class KernelHost:
     def run_plan(self, recipe: Recipe, plan: Plan, bindings: Int) -> None:
         self._default = plan.default
         self.begin(bindings, dict.fromkeys(p for step in plan.steps for p in _parameters_of(step)))
-        if not plan.is_default:
-            self._start_results()
+        self._start_results(plan)
         for step in plan.steps:
             self._load_parameters(recipe, step, bindings)
             self._run_step(step)
 
-    def _start_results(self) -> None:
-        """The defaults always write these. Another shader might leave them as the last ray or light did."""
+    def _start_results(self, plan: Plan) -> None:
+        """What these stages' shaders go on to change. One kernel serves the packet, so no mask is needed."""
         channels, view = self._library.channels, self.thread.world.view
         if self.stage is Stage.CAMERA:
             place = (self.thread.pixel - view.size * 0.5) * view.pitch
             direction = view.forward + view.right * place.x - view.up * place.y
-            self.write(channels["Ray:Origin"], view.position)
-            self.write(channels["Ray:Direction"], normalize(direction))
+            with unmasked():
+                self.write(channels["Ray:Origin"], view.position)
+                # The default takes any length.
+                self.write(channels["Ray:Direction"], direction if plan.is_default else normalize(direction))
         elif self.stage is Stage.LIGHT_PROPERTIES:
-            self.write(channels["Light:Illumination"], self.frame.light.color)
+            with unmasked():
+                self.write(channels["Light:Illumination"], self.frame.light.color)
 
     def _run_step(self, step: Step) -> None:
         self._wires = self._wires if step.layer is None else dict(step.wires)

@@ -67,3 +67,18 @@ def test_a_pinhole_draws_no_lens_points_unless_they_are_recorded():
     recorded = render(scene, channels="Camera:Lens")
     assert (recorded.channels["Camera:Lens"] ** 2).sum(axis=2).mean() == pytest.approx(0.5, abs=0.02)
     assert (recorded.image == render(scene).image).all()
+
+
+@pytest.mark.parametrize("body", ["{0}; default()", "default(); {0}"])
+def test_the_default_light_keeps_a_tint(body):
+    vsl = f"material Gel {{ light properties {{ {body.format('Light:Illumination *= (1, 0.5, 0)')} }} }}"
+    lamp = {"type": "point", "position": [0, 0, 2], "color": 4, "material": "Gel"}
+    assert center(scene_of([wall(0, "Matte")], vsl, lights=[lamp])) == pytest.approx([0.8, 0.4, 0])
+
+
+@pytest.mark.parametrize("lens", [{}, {"near": 1}, {"aperture": 0.5, "focus": 3, "near": 1}])
+def test_the_default_camera_keeps_a_changed_ray(lens):
+    vsl = "material Moved { camera { Ray:Origin.z -= 2; Ray:Direction = (3, 0, -4); default() } }"
+    scene = scene_of([wall(0, "Matte")], vsl, camera={"material": "Moved", **lens})
+    assert center(scene, "Surface:Position") == pytest.approx([2.25, 0, 0], abs=1e-5)
+    assert center(scene, "Ray:Origin")[2] == pytest.approx(3 - lens.get("near", 0))
