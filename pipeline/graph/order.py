@@ -57,8 +57,7 @@ def _step(library: tree.Library, recipe: Recipe, index: int, stage: Stage) -> St
 def _cycle_error(waits_for: nx.DiGraph, recipe: Recipe, stage: Stage) -> WiringError:
     cycle = [(reader, writer, waits_for.edges[reader, writer]) for reader, writer in nx.find_cycle(waits_for)]
     links = "; ".join(
-        f"{recipe.layers[reader].material}.{wire['parameter']} reads {wire['channel']}, "
-        f"which {recipe.layers[writer].material} writes"
+        f"{{{reader}}}.{wire['parameter']} reads {wire['channel']}, which {{{writer}}} writes"
         for reader, writer, wire in cycle
     )
     reader, _, wire = cycle[0]

@@ -45,7 +45,10 @@ class Recipe(NamedTuple):
 
 
 class WiringError(Exception):
-    """A fault in one layer's wire. Whoever knows the scene file turns it into a located error."""
+    """A fault in one layer's wire. Whoever knows the scene file turns it into a located error.
+
+    In the message, `{0}` stands for the scene's name for the first layer, and so on.
+    """
 
     def __init__(self, message: str, recipe: Recipe, layer: int, parameter: str) -> None:
         super().__init__(message)

@@ -93,7 +93,12 @@ class Binder:
 
     def located(self, fault: WiringError) -> UserError:
         binding = next(binding for binding in self.bindings if binding.recipe == fault.recipe)
-        return error(str(fault), self._scene.locate(*binding.layer_paths[fault.layer], fault.parameter))
+        names = (
+            path[1] if path[0] == "materials" else layer.material
+            for layer, path in zip(binding.recipe.layers, binding.layer_paths, strict=True)
+        )
+        where = self._scene.locate(*binding.layer_paths[fault.layer], fault.parameter)
+        return error(str(fault).format(*names), where)
 
     def _report(self, message: str, *path: str | int, key: bool = False) -> None:
         self.faults.append(Diagnostic(message, self._scene.locate(*path, key=key)))

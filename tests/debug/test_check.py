@@ -90,3 +90,13 @@ def test_a_channel_whose_writer_the_scene_does_not_use(command):
     for used, places in expected.items():
         Path("s.toml").write_text(scene % used)
         assert found_in("s.toml") == [(*place, "warning") for place in places]
+
+
+def test_a_cycle_is_told_in_the_names_of_the_scene(command):
+    Path("s.toml").write_text(
+        """materials.dirt = {use = "Matte", color = "Surface:Color"}
+        materials.fade = {use = "Matte", color = "Surface:Color"}
+        objects = [{shape = "sphere", material = ["Mirror", "dirt", "fade"]}]"""
+    )
+    links = "dirt.color reads Surface:Color, which fade writes; fade.color reads Surface:Color, which dirt"
+    assert all(links in command(name, "s.toml")[2] for name in ("check", "render"))
