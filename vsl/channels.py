@@ -164,7 +164,7 @@ _OTHER_CHANNELS = [
         "Image", _IMAGE,
         ("Pixel", "vec2", None, _NONE, "This pixel's column and row; 0,0 is top left."),
         ("Size", "vec2", None, _NONE, "The picture's width and height."),
-        ("Pass", "int", None, _NONE, "Counts from 0 in a material whose `passes` parameter repeats it."),
+        ("Pass", "int", None, _NONE, "Counts the runs of a pass that calls `repeat_pass`, from 0."),
     ),
     *_sample(
         "Camera", _RAY,

@@ -46,11 +46,13 @@ def run_passes(engine: Engine, exposed: Exposed, watched: BadPixel | None = None
         return Processed(exposed.picture, {})
     images, bad_pixel = _Images(engine, exposed), None
     workers = [Worker(engine.world) for _ in range(min(engine.threads, images.height))]
-    for serial, (entry, binding, run) in enumerate(list(_runs(engine))):
+    schedule = _Schedule(engine)
+    for serial, (entry, binding, run) in enumerate(schedule):
         sheets = images.sheets(len(workers))
-        sheets["run"], sheets["serial"] = run, serial
+        sheets["run"], sheets["serial"], images.last_run = run, serial, run
         sheets["watched"] = watched.y * images.stride + watched.x if watched else _NO_PIXEL
         _run_pass(engine, workers, sheets, binding)
+        schedule.repeat(entry, int(sheets["runs"].max()))
         images.turn_over()
         if bad_pixel is None and (total := int(sheets["bad_pixels"].sum())):
             y, x = divmod(int(sheets["first_bad"].min()), images.stride)
@@ -61,21 +63,30 @@ def run_passes(engine: Engine, exposed: Exposed, watched: BadPixel | None = None
     return Processed(images.pixels(PASS_PICTURE), finished, bad_pixel)
 
 
-def _runs(engine: Engine) -> Iterator[tuple[int, int, int]]:
-    """An entry of [[post]], its binding and the run's number. An int parameter `passes` repeats an entry."""
-    scene, shading, total = engine.scene, engine.shading, 0
-    for entry, binding in enumerate(shading.post):
-        bound, runs, word = shading.bindings[binding], 1, 0
-        (layer,) = bound.recipe.layers
-        for name, parameter in shading.declarations.materials[layer.material].parameters.items():
-            if name == "passes" and parameter.type is Type.INT:
-                runs = int(np.frombuffer(bound.parameters, np.int32)[word])
-            word += parameter.type.size
-        total += runs
-        if runs < 0 or total > MOST_PASSES:
-            message = f"'passes' cannot be {runs}: a scene may run from 0 to {MOST_PASSES:,} passes in all"
-            raise error(message, scene.locate("post", entry, "passes"))
-        yield from ((entry, binding, run) for run in range(runs))
+class _Schedule:
+    """Each entry of [[post]] runs once, unless its shader asks for more as it runs."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._scene, self._bindings = engine.scene, engine.shading.post
+        self._runs = [1] * len(self._bindings)
+        self._check(MOST_PASSES)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        """An entry, its binding and the run's number."""
+        for entry, binding in enumerate(self._bindings):
+            run = 0
+            while run < self._runs[entry]:
+                yield entry, binding, run
+                run += 1
+
+    def repeat(self, entry: int, runs: int) -> None:
+        self._runs[entry] = max(self._runs[entry], runs)
+        self._check(entry)
+
+    def _check(self, blamed: int) -> None:
+        if (total := sum(self._runs)) > MOST_PASSES:
+            message = f"a scene may run {MOST_PASSES:,} passes, counting repeats, but this makes {total:,}"
+            raise error(message, self._scene.locate("post", blamed))
 
 
 def _run_pass(engine: Engine, workers: list[Worker], sheets: np.ndarray, binding: int) -> None:
@@ -99,7 +110,7 @@ class _Images:
 
     def __init__(self, engine: Engine, exposed: Exposed) -> None:
         self.height, self.width = exposed.picture.shape[:2]
-        self.stride = self.width + -self.width % WIDTH
+        self.stride, self.last_run = self.width + -self.width % WIDTH, 0
         self._channels = engine.shading.declarations.channels
         self._numbers, program = image_numbers(self._channels), engine.program
         wanted = {channel.name for channel in engine.outputs.finished.values()}
@@ -138,6 +149,14 @@ class _Images:
         self._written[:] = 0
 
     def pixels(self, name: str) -> np.ndarray:
+        shape = self.height, self.width
+        match name:
+            case "Image:Pixel":
+                return np.stack(np.indices(shape, np.float32)[::-1], axis=-1)
+            case "Image:Size":
+                return np.full((*shape, 2), shape[::-1], np.float32)
+            case "Image:Pass":
+                return np.full(shape, self.last_run, np.int32)
         planes = self._before[name][..., : self.width]
         if len(planes) > 1:
             return np.stack(list(planes), axis=-1)

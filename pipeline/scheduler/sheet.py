@@ -34,6 +34,8 @@ class Sheet(Record):
     # How often this entry of [[post]] has run already, and how many passes of any kind have.
     run: Int
     serial: Int
+    # How many runs its shader has asked for, in all.
+    runs: Int
     # Pixels go by `y * stride + x`. The debugger hears of the watched one alone.
     watched: Int
     first_bad: Int

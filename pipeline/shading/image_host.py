@@ -26,6 +26,7 @@ from vsl.lanes import (
     clamp,
     is_finite,
     lane_numbers,
+    maximum,
     minimum,
     unmasked,
     when,
@@ -122,6 +123,10 @@ class ImageHost(KernelHost):
             place.store(Int16, part.as_int())
 
     def call(self, call: tree.BuiltinCall, arguments: Sequence[Any]) -> Value | None:
+        if call.name == "repeat_pass":
+            with when(arguments[0] > maximum(self._sheet.runs, self._sheet.run + 1)):
+                self._sheet.runs = arguments[0].lane(active().first())
+            return None
         if call.name != "neighbor":
             return super().call(call, arguments)
         source, (own, dx, dy) = call.arguments[0], arguments

@@ -60,8 +60,8 @@ def test_each_pixel_may_pick_its_own_neighbour():
 def test_channels_last_from_pass_to_pass():
     vsl = """channel int Image:Count
     channel bool Image:Worn
-    material Mark { param int passes = 3
-        image processing { Image:Count += Image:Pass + 1; Image:Worn = Image:Wear > 0.5 && Image:Hit } }
+    material Mark { image processing {
+        repeat_pass(3); Image:Count += Image:Pass + 1; Image:Worn = Image:Wear > 0.5 && Image:Hit } }
     material Show { param color tint = 0
         image processing { Image:Illumination = Image:Worn ? tint * Image:Count : 0 } }"""
     scene = speckled([{"use": "Mark"}, {"use": "Exposure"}, {"use": "Show", "tint": "Image:Distance"}], vsl)
@@ -72,6 +72,18 @@ def test_channels_last_from_pass_to_pass():
     result = render(scene)
     assert list(result.channels) == ["Surface:Illumination"]
     assert (result.image[..., 1] == worn * channels["Surface:Distance"] * 6).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "runs"),
+    [("", 1), ("repeat_pass(-1)", 1), ("repeat_pass(passes)", 3), ("repeat_pass(int(Image:Pixel.x))", 52)],
+)
+def test_only_a_call_repeats_a_pass(call, runs):
+    vsl = f"""channel int Image:Count
+    material P {{ param int passes = 3; image processing {{ Image:Count += passes; {call} }} }}"""
+    assert (
+        render(speckled([{"use": "P"}], vsl), channels="Image:Count").channels["Image:Count"] == 3 * runs
+    ).all()
 
 
 def test_random_numbers_and_the_sky_do_not_depend_on_threads():
@@ -96,15 +108,15 @@ def test_a_renderer_can_process_what_it_exposed_again_and_again():
         ({"use": "Endless"}, r"<vsl>:\d+:\d+: error: this loop had not ended"),
         ({"use": "Matte"}, "has no 'image processing' shader"),
         ({"use": "Glow", "radious": 1}, "did you mean 'radius'"),
-        ({"use": "Glow", "passes": 10**9}, "from 0 to 1,024 passes"),
+        ({"use": "Again"}, "may run 1,024 passes, counting repeats, but this makes 1,025"),
         ({"use": "Exposure", "stops": "Surface:Wear"}, "cannot read Surface:Wear"),
         ({}, "expected 'use'"),
     ],
 )
 def test_faults(entry, message):
-    vsl = (
-        "material Endless { image processing { while (Image:Illumination.r >= 0) Image:Illumination += 1 } }"
-    )
+    vsl = """
+    material Endless { image processing { while (Image:Illumination.r >= 0) Image:Illumination += 1 } }
+    material Again { image processing { repeat_pass(Image:Pass + 2) } }"""
     with pytest.raises(UserError, match=message):
         render(speckled([entry], vsl))
 

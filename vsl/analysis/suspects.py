@@ -10,7 +10,6 @@ from vsl.analysis.walk import Node, walk, with_callees
 from vsl.builtins import BUILTINS
 from vsl.channels import Channel
 from vsl.diagnostics import Diagnostic, Span
-from vsl.types import Stage
 
 _Warning = tuple[str, Span, list[str]]
 _ASSIGNED_FIELD = re.compile(r":(\w+)(?:\.\w+)? *(?:[-+*/%]?=|\+\+|--)")
@@ -42,9 +41,7 @@ def unwritten_channels(library: tree.Library, shaders: list[tree.Shader]) -> Ite
 def _unused_parameters(material: tree.Material, mentions: Counter[str]) -> Iterator[_Warning]:
     used = {parameter for shader in material.shaders.values() for parameter in uses(shader).parameters}
     for parameter in material.parameters.values():
-        # The engine reads this one: it repeats an image pass.
-        repeats = parameter.name == "passes" and Stage.IMAGE_PROCESSING in material.shaders
-        if parameter not in used and not repeats and mentions[parameter.name] < 2:
+        if parameter not in used and mentions[parameter.name] < 2:
             yield f"no shader of '{material.name}' uses the parameter '{parameter.name}'", parameter.span, []
 
 

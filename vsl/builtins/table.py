@@ -262,6 +262,10 @@ _TOPICS = {
              "An `Image` channel of another pixel, as the pass before left it, clamped at the picture's "
              "edges.",
              {Stage.IMAGE_PROCESSING}),
+        _row("repeat_pass", "void(int count)", None,
+             "Has this pass run `count` times in all over the whole picture, with `Image:Pass` counting "
+             "from 0. One pixel's call is enough.",
+             {Stage.IMAGE_PROCESSING}, has_effect=True),
     ],
 }
 # fmt: on
