@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from time import perf_counter
 
+import numpy as np
+
 from pipeline.engine.exposure import Exposed
 from pipeline.engine.outputs import PICTURE
 from pipeline.engine.recording import Recording, names_in, path_named, stage_named
@@ -40,6 +42,9 @@ def develop(renderer: Renderer, exposed: Exposed, seconds: float) -> Result:
 
         image, finished, bad_pixel = run_passes(renderer, exposed)
         arrays |= finished
+    for channel in renderer.outputs.in_view:
+        value = renderer.world.fields["view"][channel.field.lower()]
+        arrays[channel.name] = np.full((*image.shape[:2], *value.shape), value)
     times = renderer.seconds | {"render": seconds + perf_counter() - started}
     warnings = []
     if exposed.bad_sample or bad_pixel:

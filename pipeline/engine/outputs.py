@@ -7,7 +7,7 @@ from pipeline.engine.recording import DIAGNOSTICS, Recording
 from pipeline.scheduler.pixels import Blend
 from pipeline.scheduler.recording import AFTER_ALL
 from pipeline.scheduler.state import Thread
-from pipeline.scheduler.world import SLOTS
+from pipeline.scheduler.world import SLOTS, Light
 from pipeline.shading.declarations import Declarations
 from pipeline.shading.layout import FrameLayout
 from pipeline.shading.parameters import find_channel
@@ -23,6 +23,7 @@ _IN_THREAD = {channel.name: field for field, channel in DIAGNOSTICS.items()} | {
     "Camera:Pixel": "pixel",
     "Camera:Lens": "lens",
 }
+_IN_LIGHT = {f"Light:{field.capitalize()}": offset for field, offset in Light.offsets.items()}
 
 
 class UnknownChannel(UserError):
@@ -37,8 +38,8 @@ class Recorded(NamedTuple):
     blend: Blend
 
 
-def recordable_channels(declarations: Declarations) -> dict[str, Channel]:
-    """All but those that merely repeat a setting of the scene, such as Camera:Focus."""
+def varying_channels(declarations: Declarations) -> dict[str, Channel]:
+    """Those worth a picture: all but the ones that repeat a setting of the scene, such as Camera:Focus."""
     rows = FrameLayout.of(declarations.user_channels).rows
     return {
         name: channel
@@ -48,14 +49,10 @@ def recordable_channels(declarations: Declarations) -> dict[str, Channel]:
 
 
 def _find(name: str, declarations: Declarations) -> Channel:
-    recordable = recordable_channels(declarations)
     try:
-        channel = find_channel(name, declarations.channels | recordable)
+        return find_channel(name, declarations.channels | varying_channels(declarations))
     except ValueError as fault:
         raise UnknownChannel(Diagnostic(str(fault))) from None
-    if channel.name not in recordable:
-        raise UnknownChannel(Diagnostic(f"{channel.name} cannot be recorded: it only repeats a setting"))
-    return channel
 
 
 def _moment(channel: Channel, after: Stage | None) -> Stage | None:
@@ -73,6 +70,7 @@ class Outputs:
     """A channel is read straight from the root frame if it can be, and else from a captured copy.
 
     `finished` has the channels that are taken after the image passes, by the names that they were asked for.
+    `in_view` are the same for every pixel, and stand in the world's View.
     """
 
     def __init__(self, recording: Recording, declarations: Declarations) -> None:
@@ -85,12 +83,15 @@ class Outputs:
         self.first_ray_slot = AFTER_ALL
         self.recorded: list[Recorded] = []
         self.finished: dict[str, Channel] = {}
+        self.in_view: list[Channel] = []
         found = (_find(name, declarations) for name in recording.channels)
         self.asked = {channel.name: channel for channel in found}
         for channel in self.asked.values():
             is_processed = channel.sample == "Surface" and recording.after is Stage.IMAGE_PROCESSING
             if channel.sample == "Image" or is_processed:
                 self.finished[channel.name] = self._channels[f"Image:{channel.field}"]
+            elif channel.sample in ("Camera", "Scene") and channel.name not in _IN_THREAD:
+                self.in_view.append(channel)
             else:
                 self._record(channel, self._source(channel))
 
@@ -111,11 +112,11 @@ class Outputs:
         if channel.name in _IN_THREAD:
             self.needs_capture |= channel.sample == "Diagnostic"
             return Thread.offsets[_IN_THREAD[channel.name]]
-        row, moment = self._rows[channel.name], _moment(channel, self._recording.after)
+        moment = _moment(channel, self._recording.after)
         if moment is None and not self._recording.path and channel.sample != "Traced Ray":
-            return ROOT_OFFSET + row
+            return ROOT_OFFSET + self._rows[channel.name]
         copy, size = self.frame_size, ROW * channel.type.size
-        moves = [(row + part, copy + part) for part in range(0, size, ROW)]
+        moves = [(self._part(channel, part), copy + ROW * part) for part in range(channel.type.size)]
         slot = AFTER_ALL if moment is None else SLOTS[moment]
         if channel.sample == "Traced Ray":
             self.first_ray_captures += moves
@@ -125,6 +126,12 @@ class Outputs:
             self.capture_slots += [slot] * len(moves)
         self.needs_capture, self.frame_size = True, copy + size
         return ROOT_OFFSET + copy
+
+    def _part(self, channel: Channel, part: int) -> int:
+        """A capture's source: a row of the frame or, complemented, a word of its light's record."""
+        if channel.name in self._rows:
+            return self._rows[channel.name] + ROW * part
+        return ~(_IN_LIGHT[channel.name] + 4 * part)
 
     @property
     def root_channels(self) -> tuple[str, ...]:

@@ -127,9 +127,11 @@ def _capture_rows(thread: Thread, frame: Frame, mask: Bool16, slot: Int) -> None
     for index in count(0, world.captures.length):
         move = world.captures.items[index]
         with when(world.capture_slots[index] == slot), masked(mask):
-            thread.root.pointer.offset(move.target).store(
-                Int16, frame.pointer.offset(move.source).load(Int16)
-            )
+            target = thread.root.pointer.offset(move.target)
+            with when(move.source >= 0):
+                target.store(Int16, frame.pointer.offset(move.source).load(Int16))
+            with when(move.source < 0):
+                target.store(Int16, frame.light.pointer.offset(-1 - move.source).load(Int))
 
 
 def capture_first_ray(thread: Thread, frame: Frame, mode: Mode, slot: int = AFTER_ALL) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline.basics.quoting import shown
-from pipeline.engine.outputs import recordable_channels
+from pipeline.engine.outputs import varying_channels
 from pipeline.engine.recording import Recording
 from pipeline.geometry import Geometry
 from pipeline.live import LiveScene
@@ -51,7 +51,7 @@ class Document:
             # The kernels may have come from the disk. Parsing now saves the first edit from doing it.
             declarations.library()
         self.edits.rebase(groups)
-        self.loaded = Loaded(scene, geometry, groups, recordable_channels(declarations), stored)
+        self.loaded = Loaded(scene, geometry, groups, varying_channels(declarations), stored)
 
     def require(self) -> Loaded:
         if self.loaded is None:

@@ -8,12 +8,13 @@ import pytest
 from PIL import Image
 
 from pipeline import render
-from pipeline.debug import visualise
+from pipeline.debug import visualise, write_dump
 from pipeline.debug.pictures import INFINITY_COLOR, NAN_COLOR
 from pipeline.engine.film import Window, sample_places
 from pipeline.engine.recording import Recording
 from pipeline.renderer import Renderer
 from tests.support import EXAMPLES, ball, center, scene_of, wall
+from vsl.channels import CHANNELS
 
 GLASS = EXAMPLES / "glass_sphere.toml"
 SLAB = {"shape": "box", "min": [-9, -9, -1], "max": [9, 9, 1], "material": "Glass"}
@@ -180,7 +181,6 @@ def test_the_table_and_the_sheet(command):
     ("words", "message"),
     [
         (["--channels", "Surface:Normel"], "did you mean 'Surface:Normal'?"),
-        (["--channels", "Camera:Focus"], "cannot be recorded"),
         (["--after", "surface propertis"], "did you mean 'surface properties'?"),
         (["--path", "shadow"], "reflection, refraction, custom"),
         (["-o", "a.jpg"], ".exr, .npz, .png"),
@@ -209,3 +209,29 @@ def test_a_horizon_does_not_flatten_a_picture():
     pixels, _, high = visualise("Surface:Distance", distances)
     assert high == 1e6
     assert 100 < pixels[0, 500, 0] < 160
+
+
+def test_every_channel_can_be_dumped(tmp_path):
+    lights = [
+        {"type": "distant", "direction": [0, 0, -1]},
+        {"type": "spot", "position": [0, 0, 4], "direction": [0, 0, -1], "angle": 60, "color": [1, 2, 3]},
+    ]
+    settings = {"size": [7, 5], "frame": 13, "fps": 24}
+    scene = scene_of([ball("Matte")], lights=lights, render=settings, post=[{"use": "Glow"}])
+    result = render(scene, channels=list(CHANNELS))
+    expected = {
+        "Scene:Time": 0.5,
+        "Scene:Frame": 13,
+        "Camera:Position": [0, 0, 5],
+        "Image:Pixel": [3, 2],
+        "Image:Size": [7, 5],
+        "Image:Pass": 4,
+        "Light:Color": [1, 2, 3],
+        "Light:Axis": [0, 0, -1],
+        "Light:Falloff": True,
+    }
+    assert {name: result.channels[name][2, 3].tolist() for name in expected} == expected
+    assert not result.channels["Light:Color"][0, 0].any()
+    assert all(array.shape[:2] == (5, 7) for array in result.channels.values())
+    for suffix in ("exr", "npz", "png"):
+        write_dump(tmp_path / f"all.{suffix}", result)
