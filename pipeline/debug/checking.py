@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import materials
+from pipeline.debug.unfed import unfed_channels
 from pipeline.engine.shading import Shading
 from pipeline.engine.textures import install_images
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry.flatten import flatten
-from pipeline.graph.order import ordered_steps
-from pipeline.graph.recipes import WiringError
+from pipeline.graph.order import Step, ordered_steps
+from pipeline.graph.recipes import Recipe, WiringError
 from pipeline.loading import READERS
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import Scene
@@ -23,8 +24,7 @@ from pipeline.shading.compiler import distance_function
 from pipeline.shading.declarations import Declarations, declarations_of, root_sources
 from pipeline.shading.program import FieldError
 from vsl import tree
-from vsl.analysis import uses, warnings
-from vsl.analysis.suspects import unwritten_channels
+from vsl.analysis import warnings
 from vsl.diagnostics import Diagnostic, Source, Span, UserError, read_source
 from vsl.front import check_library
 from vsl.limits import LARGEST_FILE
@@ -104,9 +104,9 @@ class _Checker:
             )
         ]
         self._check_functions(scene, self._library)
-        shaders = self._check_wires(shading, self._library)
+        steps = self._check_wires(shading, self._library)
         if all(each.severity == "warning" for each in self.found):
-            self._check_writers(scene, shading, self._library, shaders)
+            self.found += unfed_channels(scene, shading, self._library, steps, self.found)
         with self._noting():
             install_images(WorldRecord(Mode()), scene, shading.textures)
 
@@ -125,35 +125,16 @@ class _Checker:
                 except FieldError as fault:
                     self.found.append(Diagnostic(fault.args[0], scene.locate("objects", index, "function")))
 
-    def _check_wires(self, shading: Shading, library: tree.Library) -> list[tree.Shader]:
-        """Gives the shaders that the scene uses."""
-        steps = []
+    def _check_wires(self, shading: Shading, library: tree.Library) -> dict[Recipe, list[Step]]:
+        """Gives the shaders that each recipe runs."""
+        steps: dict[Recipe, list[Step]] = {recipe: [] for recipe in shading.recipes}
         for recipe in shading.recipes:
             for stage in recipe.role.value:
                 try:
-                    steps += ordered_steps(library, recipe, stage)
+                    steps[recipe] += ordered_steps(library, recipe, stage)
                 except WiringError as fault:
                     self.found += shading.located(fault).diagnostics
-        return list(dict.fromkeys(step.shader for step in steps))
-
-    def _check_writers(
-        self, scene: Scene, shading: Shading, library: tree.Library, shaders: list[tree.Shader]
-    ) -> None:
-        """Finds channels whose only writers are materials that this scene does not use."""
-        known = {each.message for each in self.found}
-        for message, span, notes in unwritten_channels(library, shaders):
-            if message not in known:
-                note = f"no material that this scene uses writes it, {notes[0]}"
-                self.found.append(Diagnostic(message, span, (note,), "warning"))
-        written = {name.partition(":")[2] for shader in shaders for name in uses(shader).writes}
-        for binding in shading.bindings:
-            for layer, path in zip(binding.recipe.layers, binding.layer_paths, strict=True):
-                for parameter, name in layer.wires:
-                    if library.channels[name].is_user and library.channels[name].field not in written:
-                        where = scene.locate(*path, parameter)
-                        self.found.append(
-                            Diagnostic(f"{name} is read but never written", where, (), "warning")
-                        )
+        return steps
 
 
 def _is_stock(warning: Diagnostic) -> bool:

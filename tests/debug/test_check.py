@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import pytest
+
 import materials
+from pipeline import load
 from pipeline.debug import check_files
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, center
 
 
 def found_in(*paths):
@@ -100,3 +103,41 @@ def test_a_cycle_is_told_in_the_names_of_the_scene(command):
     )
     links = "dirt.color reads Surface:Color, which fade writes; fade.color reads Surface:Color, which dirt"
     assert all(links in command(name, "s.toml")[2] for name in ("check", "render"))
+
+
+@pytest.mark.parametrize("is_wired", [False, True])
+@pytest.mark.parametrize(
+    ("writes", "reads", "order"),
+    [
+        ("surface geometry", "surface properties", "RW"),
+        ("surface finishing", "surface properties", "WR"),
+        ("surface properties", "surface properties", "WR"),
+        ("surface properties", "surface properties", "RW"),
+        ("surface filtering", "surface finishing", "WR"),
+        ("secondary ray", "ray setup", "WR"),
+        ("secondary ray", "surface illumination", "WR"),
+        ("image processing", "image processing", "WR"),
+        ("image processing", "image processing", "RW"),
+    ],
+)
+def test_a_warning_comes_just_where_a_read_gives_0(command, writes, reads, order, is_wired):
+    sample = "Image" if reads == "image processing" else "Surface"
+    Path("a.vsl").write_text(
+        f"""channel float {sample}:Wear
+        channel float {sample}:Seen
+        material W {{ {writes} {{ {sample}:Wear = 1 }} }}
+        material R {{ param float x; {reads} {{ {sample}:Seen += x {"" if is_wired else f"+ {sample}:Wear"} }} }}
+        material Base {{ surface properties {{ Surface:Reflection = 0.5; Surface:Transparency = 0.5 }} }}"""
+    )
+    entries = {"W": '{use = "W"}', "R": f'{{use = "R", x = "{sample}:Wear"}}' if is_wired else '{use = "R"}'}
+    Path("s.toml").write_text(
+        f"""include = ["a.vsl"]
+        materials = {{W = {entries["W"]}, R = {entries["R"]}}}
+        post = [{", ".join(entries[name] for name in order if sample == "Image")}]
+        lights = [{{type = "distant", direction = [0, 0, -1]}}]
+        objects = [{{shape = "sphere", material = {["Base", *order * (sample == "Surface")]}}}]"""
+    )
+    seen = center(load("s.toml"), f"{sample}:Seen", size=[1, 1], samples=1)
+    assert [name for name, _, _ in found_in("s.toml")] == (
+        [] if seen else ["s.toml" if is_wired else "a.vsl"]
+    )
