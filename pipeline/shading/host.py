@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pipeline.graph.order import Step
 from pipeline.graph.recipes import Recipe
@@ -17,6 +17,7 @@ from pipeline.shading.services import SERVICES
 from pipeline.shading.watching import describe, functions_by_return
 from vsl import tree
 from vsl.analysis import uses
+from vsl.back.budget import LoopBudget
 from vsl.back.host import Value
 from vsl.back.lower import run_shader
 from vsl.channels import Channel
@@ -27,6 +28,7 @@ from vsl.lanes import (
     Bool,
     Bool16,
     Float,
+    Inline,
     Int,
     Int16,
     Pointer,
@@ -40,7 +42,6 @@ from vsl.lanes import (
     unmasked,
     when,
 )
-from vsl.limits import MOST_LOOP_STEPS
 from vsl.types import Stage, Type
 
 _MOST_REPORTS = 10_000
@@ -51,7 +52,7 @@ class Activation(Record):
 
     default_ran: Bool16
     bindings: Int16
-    steps_left: Int
+    budget: Annotated[LoopBudget, Inline()]
     # For the listener, who would be swamped by a long loop.
     reports_left: Int
     faults_left: Int
@@ -85,7 +86,7 @@ class KernelHost:
         self._run = Activation(Array.on_stack(Int16, end // ROW).pointer)
         with unmasked():
             self._run.default_ran, self._run.bindings = Bool(False), bindings
-            self._run.steps_left = Int(MOST_LOOP_STEPS)
+        self._run.budget.refill()
         if self._mode.events:
             self._run.reports_left = self._run.faults_left = Int(_MOST_REPORTS)
 
@@ -231,8 +232,7 @@ class KernelHost:
             self._report(Event.COMPUTED, statement.span, describe(statement, self._functions, self._wires))
 
     def may_loop(self, loop: Span) -> Bool:
-        self._run.steps_left -= 1
-        with when(self._run.steps_left < 0):
+        with self._run.budget.overdrawn_by_a_step():
             fail(self.thread, Reason.LOOP, *self._site(loop))
         return is_running(self.thread)
 

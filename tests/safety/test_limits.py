@@ -98,3 +98,18 @@ def test_the_deepest_trees_compile(shape):
     before, body, expected = DEEPEST[shape]
     scene = scene_of([wall(1, "M")], f"{before}material M {{ surface properties {{\n{body}\n}} }}")
     np.testing.assert_allclose(center(scene), expected, rtol=1e-6)
+
+
+def test_each_sample_has_the_whole_loop_limit_to_itself():
+    vsl = """material M { param int turns; surface properties {
+        for (int k = 0; k < 4; k += 1)
+            if (k == int(Camera:Pixel.x)) for (int i = 0; i < turns; i += 1) Surface:Illumination += 1
+    } }"""
+
+    def counted(turns):
+        entries = {"m": {"use": "M", "turns": turns}}
+        return render(scene_of([wall(0, "m")], vsl, materials=entries), size=[4, 1]).image
+
+    assert (counted(3_999_996) == 3_999_996).all()
+    with pytest.raises(UserError, match="4,000,000 loop steps"):
+        counted(4_100_001)

@@ -1,13 +1,14 @@
 """Runs a shader with no scene, over NumPy arrays of channels."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vsl import tree
 from vsl.back import operations
+from vsl.back.budget import LoopBudget
 from vsl.back.host import Value
 from vsl.back.lower import constant_value, run_shader
 from vsl.channels import Channel
@@ -16,6 +17,7 @@ from vsl.lanes import (
     WIDTH,
     Array,
     Bool,
+    Inline,
     Int,
     Module,
     Pointer,
@@ -26,8 +28,6 @@ from vsl.lanes import (
     count,
     lane_numbers,
     load,
-    minimum,
-    select,
     when,
 )
 from vsl.limits import MOST_LOOP_STEPS
@@ -41,7 +41,9 @@ class _Packet(Record):
 
     columns: Array[Pointer]
     number: Int
-    turns: Int
+    budget: Annotated[LoopBudget, Inline()]
+    # The number, from 1, of the loop that went past the limit.
+    runaway: Int
 
 
 class _ArrayHost:
@@ -74,12 +76,9 @@ class _ArrayHost:
 
     def may_loop(self, loop: Span) -> Bool:
         self._loops.append(loop)
-        # Past the limit, the count gives way to the loop's number, negated.
-        turns = self._packet.turns
-        self._packet.turns = select(
-            turns < 0, turns, select(turns < MOST_LOOP_STEPS, turns + 1, -len(self._loops))
-        )
-        return self._packet.turns >= 0
+        with self._packet.budget.overdrawn_by_a_step(), when(self._packet.runaway == 0):
+            self._packet.runaway = Int(len(self._loops))
+        return self._packet.runaway == 0
 
     def computed(self, statement: tree.Statement, value: Value) -> None:
         """Values are not watched."""
@@ -100,7 +99,8 @@ class StandaloneShader:
 
         def body(packet: _Packet, samples: Int) -> None:
             for first in count(0, samples, WIDTH):
-                packet.number, packet.turns = first // WIDTH, minimum(packet.turns, 0)
+                packet.number = first // WIDTH
+                packet.budget.refill()
                 with when(first + lane_numbers(WIDTH) < samples):
                     run_shader(shader, _ArrayHost(packet, self._columns, self._loops))
 
@@ -127,9 +127,9 @@ class StandaloneShader:
         addresses, packet = np.array([address(column) for column in columns], np.uint64), _Packet.allocate()
         packet["columns"] = address(addresses)
         self._native(packet, samples)
-        if (turns := int(packet["turns"][0])) < 0:
+        if runaway := int(packet["runaway"][0]):
             raise error(
-                f"this loop goes past the limit of {MOST_LOOP_STEPS:,} turns", self._loops[-turns - 1]
+                f"this loop goes past the limit of {MOST_LOOP_STEPS:,} turns", self._loops[runaway - 1]
             )
         return {
             place.name: _unpacked(place.type, column, samples)

@@ -1,0 +1,30 @@
+"""Holds each lane to the limit on loop steps."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from vsl.lanes import Int, Int16, Record, active, unmasked, when
+from vsl.limits import MOST_LOOP_STEPS, UNCOUNTED_LOOP_STEPS
+
+
+class LoopBudget(Record):
+    """A count for each lane would slow a tight loop by three quarters, so it starts only in a long run."""
+
+    steps_left: Int16
+    uncounted_left: Int
+
+    def refill(self) -> None:
+        with unmasked():
+            self.steps_left, self.uncounted_left = Int(MOST_LOOP_STEPS), Int(UNCOUNTED_LOOP_STEPS)
+
+    @contextmanager
+    def overdrawn_by_a_step(self) -> Iterator[None]:
+        """Charges the running lanes. The block runs for those that have now gone past the limit."""
+        self.uncounted_left -= 1
+        with when(self.uncounted_left < 0):
+            # A true lane is -1.
+            left = self.steps_left + active().as_int()
+            with unmasked():
+                self.steps_left = left
+            with when(left < 0):
+                yield
