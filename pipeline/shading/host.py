@@ -77,6 +77,7 @@ class KernelHost:
         self._default: Step | None = None
         self._parameter_rows: dict[tree.Parameter, int] = {}
         self._wires: dict[str, str] = {}
+        self._unstored: dict[str, Vec] = {}
         self._functions: dict[Span, tree.Function] = {}
 
     def begin(self, bindings: Int, parameters: Iterable[tree.Parameter] = ()) -> None:
@@ -99,18 +100,22 @@ class KernelHost:
             self._run_step(step)
 
     def _start_results(self, plan: Plan) -> None:
-        """What these stages' shaders go on to change. One kernel serves the packet, so no mask is needed."""
-        channels, view = self._library.channels, self.thread.world.view
+        """Gives their first values to the channels that these stages go on to change."""
+        view, starts = self.thread.world.view, {}
         if self.stage is Stage.CAMERA:
             place = (self.thread.pixel - view.size * 0.5) * view.pitch
             direction = view.forward + view.right * place.x - view.up * place.y
-            with unmasked():
-                self.write(channels["Ray:Origin"], view.position)
-                # The default takes any length.
-                self.write(channels["Ray:Direction"], direction if plan.is_default else normalize(direction))
+            # The default takes any length.
+            direction = direction if plan.is_default else normalize(direction)
+            starts = {"Ray:Origin": view.position, "Ray:Direction": direction}
         elif self.stage is Stage.LIGHT_PROPERTIES:
-            with unmasked():
-                self.write(channels["Light:Illumination"], self.frame.light.color)
+            starts = {"Light:Illumination": self.frame.light.color}
+        if plan.is_default:
+            # A default reads them first and writes them last, so they need not pass through memory.
+            self._unstored = starts
+        else:
+            for name, value in starts.items():
+                self.write(self._library.channels[name], value)
 
     def _run_step(self, step: Step) -> None:
         self._wires = self._wires if step.layer is None else dict(step.wires)
@@ -169,6 +174,8 @@ class KernelHost:
         return self._layout.rows.get(channel.name)
 
     def read(self, channel: Channel) -> Any:
+        if channel.name in self._unstored:
+            return self._unstored[channel.name]
         if (offset := self._offset(channel)) is not None:
             return self.frame.read(channel, offset)
         if channel.sample == "Light":
