@@ -12,6 +12,7 @@ from pipeline.engine.result import Result
 from pipeline.loading import load
 from pipeline.scene import Scene
 from pipeline.scene.schema import KEYS
+from vsl.diagnostics import UserError
 
 
 def render(
@@ -36,7 +37,7 @@ def render(
         # Anything may have been assigned to it since it was made.
         scene, unchecked = copy.copy(scene), list(KEYS)
     else:
-        scene, unchecked = Scene.from_dict(scene) if isinstance(scene, Mapping) else load(scene), ["render"]
+        scene, unchecked = _scene_of(scene), ["render"]
     given: Any = scene.render
     scene.render = (given if isinstance(given, dict) else asdict(given)) | settings  # type: ignore[assignment]
     scene.origin = scene.origin.without(("render", key) for key in settings)
@@ -44,3 +45,14 @@ def render(
     return rendering.render(
         scene, channels=channels, after=after, path=path, threads=threads, progress=progress
     )
+
+
+def _scene_of(given: Mapping[str, Any] | str | os.PathLike[str]) -> Scene:
+    try:
+        return Scene.from_dict(given) if isinstance(given, Mapping) else load(given)
+    except UserError as fault:
+        from pipeline.debug.checking import with_other_errors, with_other_errors_of_file
+
+        if isinstance(given, Mapping):
+            raise with_other_errors(fault, given) from None
+        raise with_other_errors_of_file(fault, given) from None

@@ -12,7 +12,7 @@ from pipeline.engine.result import Channels, Result
 from pipeline.geometry import Geometry
 from pipeline.renderer import Renderer
 from pipeline.scene.schema import Scene
-from vsl.diagnostics import Diagnostic
+from vsl.diagnostics import Diagnostic, UserError
 from vsl.types import Stage
 
 
@@ -28,7 +28,12 @@ def render(
 ) -> Result:
     stage = None if after is None else stage_named(after)
     recording = Recording(tuple(names_in(channels)), stage, path_named(path))
-    renderer = Renderer(scene, recording, threads, geometry)
+    try:
+        renderer = Renderer(scene, recording, threads, geometry)
+    except UserError as fault:
+        from pipeline.debug.checking import with_other_errors
+
+        raise with_other_errors(fault, scene) from None
     started = perf_counter()
     return develop(renderer, renderer.expose(progress=progress), perf_counter() - started)
 

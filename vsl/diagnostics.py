@@ -1,5 +1,6 @@
 """Faults in users' files, as data, and the one place that formats them."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,9 +11,21 @@ _WIDEST_EXCERPT = 160
 _LONGEST_READ = 1 << 26
 
 
+class Quotation(NamedTuple):
+    """How a file spells a text that it holds as a string. An anchor pairs a place in each."""
+
+    text: str
+    anchors: tuple[tuple[int, int], ...]
+
+    def place_of(self, position: int) -> int:
+        inside, outside = self.anchors[bisect_right(self.anchors, position, key=lambda pair: pair[0]) - 1]
+        return outside + position - inside
+
+
 class Source(NamedTuple):
     path: str
     text: str
+    quotation: Quotation | None = None
 
     def span(self, start: int, end: int) -> "Span":
         return Span(self, start, end)
@@ -25,19 +38,26 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    def _in_file(self) -> tuple[str, int, int]:
+        if quotation := self.source.quotation:
+            return quotation.text, quotation.place_of(self.start), quotation.place_of(self.end)
+        return self.source.text, self.start, self.end
+
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.start) + 1
+        text, start, _ = self._in_file()
+        return text.count("\n", 0, start) + 1
 
     @property
     def column(self) -> int:
-        return self.start - self.source.text.rfind("\n", 0, self.start)
+        text, start, _ = self._in_file()
+        return start - text.rfind("\n", 0, start)
 
     @property
     def line_text(self) -> str:
-        text = self.source.text
-        end = text.find("\n", self.start)
-        return text[self.start - self.column + 1 : end if end >= 0 else len(text)]
+        text, start, _ = self._in_file()
+        end = text.find("\n", start)
+        return text[start - self.column + 1 : end if end >= 0 else len(text)]
 
     def __str__(self) -> str:
         return f"{self.source.path}:{self.line}:{self.column}"
@@ -51,7 +71,8 @@ class Span(NamedTuple):
         shown = self.line_text[skipped : skipped + _WIDEST_EXCERPT]
         shown = "".join(c if c.isprintable() else " " for c in shown).rstrip()
         indent = self.column - 1 - skipped
-        length = max(1, min(self.end - self.start, len(shown) - indent))
+        _, start, end = self._in_file()
+        length = max(1, min(end - start, len(shown) - indent))
         return f"    {shown}\n    {' ' * indent}^{'~' * (length - 1)}"
 
 

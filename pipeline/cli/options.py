@@ -48,15 +48,16 @@ def add_render_options(
 def load_scene(arguments: Namespace, loader: Loader = load) -> Scene:
     """The scene that the command line names, as its options change it."""
     given = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
+    overrides = [*arguments.set, *(f"render.{key}={value}" for key, value in given.items())]
     try:
-        return loader(
-            arguments.scene, [*arguments.set, *(f"render.{k}={value}" for k, value in given.items())]
-        )
+        return loader(arguments.scene, overrides)
     except UserError as fault:
         places = [diagnostic.where for diagnostic in fault.diagnostics]
         if all(isinstance(place, Span) and place.source.path == SOURCE_NAME for place in places):
             raise WrongCall(*fault.diagnostics) from None
-        raise
+        from pipeline.debug.checking import with_other_errors_of_file
+
+        raise with_other_errors_of_file(fault, arguments.scene, overrides) from None
 
 
 def _setting(key: str, parse: Callable[[str], Any], expected: str) -> Callable[[str], Any]:

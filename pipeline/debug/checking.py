@@ -1,7 +1,7 @@
 """Every error and warning in scenes and shaders, found without rendering."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +15,7 @@ from pipeline.engine.world import WorldRecord
 from pipeline.geometry.flatten import flatten
 from pipeline.graph.order import Step, ordered_steps
 from pipeline.graph.recipes import Recipe, WiringError
-from pipeline.loading import READERS
+from pipeline.loading import READERS, overridden
 from pipeline.scene.origin import Origin
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.world import Mode
@@ -43,6 +43,24 @@ def check_files(paths: Iterable[str | os.PathLike[str]]) -> list[Diagnostic]:
     return list(found.values())
 
 
+def with_other_errors(fault: UserError, scene: Scene | Mapping[str, Any]) -> UserError:
+    """A render stops at the first step that fails. This adds what the later steps would have found."""
+    checker = _Checker()
+    with checker.noting():
+        checker.check_scene(scene)
+    return checker.widened(fault)
+
+
+def with_other_errors_of_file(
+    fault: UserError, path: str | os.PathLike[str], overrides: Iterable[str] = ()
+) -> UserError:
+    """For a file that did not load. Only TOML names shaders, in which more could be wrong."""
+    checker = _Checker()
+    if os.fspath(path).lower().endswith(".toml"):
+        checker.check(os.fspath(path), overrides)
+    return checker.widened(fault)
+
+
 class _LenientShading(Shading):
     def reject(self, faults: list[Diagnostic]) -> None:
         self.faults = faults
@@ -57,19 +75,24 @@ class _Checker:
         self._lacks_file = False
 
     @contextmanager
-    def _noting(self) -> Iterator[None]:
+    def noting(self) -> Iterator[None]:
         try:
             yield
         except UserError as fault:
             self.found += fault.diagnostics
 
-    def check(self, path: str) -> None:
+    def widened(self, fault: UserError) -> UserError:
+        """The errors found, if they are those of `fault` and more."""
+        errors = {str(each): each for each in self.found if each.severity == "error"}
+        return UserError(*errors.values()) if set(map(str, fault.diagnostics)) < errors.keys() else fault
+
+    def check(self, path: str, overrides: Iterable[str] = ()) -> None:
         suffix = os.path.splitext(path)[1].lower()
-        with self._noting():
+        with self.noting():
             if suffix == ".vsl":
                 self._check_sources([read_source(path, LARGEST_FILE)])
             elif suffix in READERS:
-                self._check_scene(*import_module(READERS[suffix]).read(path))
+                self.check_scene(*import_module(READERS[suffix]).read(path), overrides)
             else:
                 self.found.append(
                     Diagnostic(f"a file's name must end in one of .vsl, {', '.join(READERS)}", path)
@@ -81,17 +104,20 @@ class _Checker:
         self.found += [each for each in warnings(library) if with_stock or not _is_stock(each)]
         return library
 
-    def _check_scene(self, data: dict[str, Any], origin: Origin) -> None:
+    def check_scene(self, data: Any, origin: Origin | None = None, overrides: Iterable[str] = ()) -> None:
+        """`data` is a scene, or the tables of one."""
+        origin = origin or Origin()
         scene, objects = None, None
-        with self._noting():
-            scene = Scene.from_dict(data, origin)
+        with self.noting():
+            scene = data if isinstance(data, Scene) else overridden(data, origin, overrides)
             with scene.locating_meshes():
                 objects = flatten(scene.objects)
         scene = scene or _salvaged(data, origin)
         if objects:
             surfaces, owners = objects.bindings, list(objects.binding_objects)
         else:
-            surfaces, owners = [shape.material for shape in scene.objects], list(range(len(scene.objects)))
+            surfaces = [getattr(shape, "material", None) for shape in scene.objects]
+            owners = list(range(len(surfaces)))
         shading = _LenientShading(scene, surfaces, owners, self._declare)
         assert self._library
         # A material or a channel may be missing only because its file could not be read, or has errors.
@@ -107,7 +133,7 @@ class _Checker:
         steps = self._check_wires(shading, self._library)
         if all(each.severity == "warning" for each in self.found):
             self.found += unfed_channels(scene, shading, self._library, steps, self.found)
-        with self._noting():
+        with self.noting():
             install_images(WorldRecord(Mode()), scene, shading.textures)
 
     def _declare(self, scene: Scene, names: Iterable[str]) -> Declarations:

@@ -45,7 +45,7 @@ def read(path: str) -> tuple[dict[str, Any], Origin]:
         "camera": {"fov_span": "centers"},
         "environment": {},
     }
-    places: dict[KeyPath, int] = {}
+    places: dict[KeyPath, Span] = {}
     settings = {keyword: ("camera", key) for keyword, key in _VIEW.items()}
     for keyword, (table, key) in (
         settings | {"resolution": ("render", "size"), "b": ("environment", "color")}
@@ -55,17 +55,13 @@ def read(path: str) -> tuple[dict[str, Any], Origin]:
             if keyword == "resolution":
                 values = [int(side) if side.is_integer() else side for side in values]
             data[table][key] = values if len(values) > 1 else values[0]
-            places[table, key] = words[-1]
+            places[table, key] = file.words.span(words[-1])
         elif keyword in ("from", "at"):
             raise error(f"this file has no viewpoint: '{keyword}' is missing", path)
     data["render"]["ambient"], data["lights"] = _lights(file)
     data["materials"], bulk = _objects(file)
     data["objects"] = [bulk] if bulk.object_count else []
-
-    def find(key_path: KeyPath, key: bool) -> Span | None:
-        return file.words.span(places[key_path]) if key_path in places else None
-
-    return data, Origin(path, lambda: find)
+    return data, Origin.listing(path, places)
 
 
 class _File:

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
 
 from pipeline.scene.values import KeyPath
-from vsl.diagnostics import Span
+from vsl.diagnostics import Source, Span
 
 # Given a path, and whether its key is wanted and not its value.
 Finder = Callable[[KeyPath, bool], Span | None]
 
 
 class Origin:
-    """`scan` is slow, so it runs only once a place is asked for."""
+    """`scan` is slow, so it runs only once a place is asked for. It must pickle, as scenes do."""
 
     def __init__(
         self, file: str | None = None, scan: Callable[[], Finder] | None = None, folder: str | None = None
@@ -23,14 +25,22 @@ class Origin:
         self.keyed: dict[KeyPath, int] = {}
         # A scene that a command made up has neither a file nor a variable to go by.
         self.is_made_up = False
+        # The scene's own VSL, as the file gave it.
+        self.vsl: Source | None = None
         self._scan = scan
         self._find: Finder | None = None
 
+    @classmethod
+    def listing(cls, file: str, places: dict[KeyPath, Span]) -> "Origin":
+        """For a file whose few places are known as it is read."""
+        origin = cls(file)
+        origin._find = partial(_listed, places)
+        return origin
+
     def without(self, paths: Iterable[KeyPath]) -> "Origin":
         """The origin of a scene whose values at `paths` no longer come from the file."""
-        changed = Origin(self.file, self._scan, self.folder)
+        changed = copy(self)
         changed.overridden = self.overridden | dict.fromkeys(paths)
-        changed.keyed, changed.is_made_up = self.keyed, self.is_made_up
         return changed
 
     def locate(self, path: KeyPath, key: bool = False) -> Span | str | None:
@@ -47,3 +57,7 @@ class Origin:
             if self._find and (span := self._find(outer, key and outer == path)):
                 return span
         return self.file
+
+
+def _listed(places: dict[KeyPath, Span], path: KeyPath, key: bool) -> Span | None:
+    return places.get(path)

@@ -1,11 +1,12 @@
 """Reads TOML scene files."""
 
+from functools import partial
 from typing import Any
 
 import tomli
 
 from pipeline.scene.origin import Finder, Origin
-from vsl.diagnostics import error, read_source
+from vsl.diagnostics import Source, error, read_source
 
 LARGEST_TOML = 256_000_000
 
@@ -25,10 +26,15 @@ def read(path: str) -> tuple[dict[str, Any], Origin]:
         raise error("a number has too many digits", path) from None
     if not data:
         raise error("this scene file is empty", path)
+    origin = Origin(path, partial(_scan, source))
+    if isinstance(data.get("vsl"), str):
+        from pipeline.scene.toml_places import top_string
 
-    def scan() -> Finder:
-        from pipeline.scene.toml_places import TomlPlaces
+        origin.vsl = top_string(source, "vsl", data["vsl"])
+    return data, origin
 
-        return TomlPlaces(source).find
 
-    return data, Origin(path, scan)
+def _scan(source: Source) -> Finder:
+    from pipeline.scene.toml_places import TomlPlaces
+
+    return TomlPlaces(source).find

@@ -8,19 +8,38 @@ import re
 import tomli
 
 from pipeline.scene.values import KeyPath
-from vsl.diagnostics import Source, Span
+from vsl.diagnostics import Quotation, Source, Span
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*+\'"""
 _LONG_STRING = r'''"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|'{3}(?:[^']|'(?!''))*+'{3,5}'''
 _GAP = re.compile(r"(?:[\s,]|#[^\n]*+)*+")
 _KEY = re.compile(rf"[ \t]*({_STRING}|[\w-]+)[ \t]*(\.?)")
 _SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^,\]}}#\n]*[^,\]}}#\s]", re.DOTALL)
+_OPENING = re.compile(r"""(?:"{3}|'{3})\n?|.""")
+_ESCAPE = re.compile(r"\\(?:([ \t]*\n[ \t\n]*)|x..|u.{4}|U.{8}|.)")
 
 Range = tuple[int, int]
 
 
+def top_string(source: Source, key: str, value: str) -> Source:
+    """A top-level key's string as a source of its own, whose places are shown in the file."""
+    span = TomlPlaces(source, until=(key,)).find((key,), key=False)
+    assert span
+    # The rest of the file is left out, so that an edit there leaves the cached shaders valid.
+    before = "\n" * (span.line - 1) + span.line_text[: span.column - 1]
+    text = before + source.text[span.start : span.end]
+    opening = _OPENING.match(text, len(before))
+    assert opening
+    anchors = [(0, opening.end())]
+    for escape in _ESCAPE.finditer(text, opening.end()) if opening[0][0] == '"' else ():
+        in_value, in_text = anchors[-1]
+        # An escaped line end stands for nothing, and any other escape for one character.
+        anchors.append((in_value + escape.start() - in_text + (escape[1] is None), escape.end()))
+    return Source(source.path, value, Quotation(text, tuple(anchors)))
+
+
 class TomlPlaces:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, until: KeyPath | None = None) -> None:
         self._source = source
         self._text = source.text
         self._at = 0
@@ -30,7 +49,7 @@ class TomlPlaces:
         # Under each header, and before the first: from the header's end to the end of the last value.
         self.bodies: dict[KeyPath, Range] = {(): (0, 0)}
         table: KeyPath = ()
-        while following := self._next_character():
+        while until not in self._values and (following := self._next_character()):
             if following == "[":
                 table = self._header()
                 self.bodies[table] = (self._at, self._at)

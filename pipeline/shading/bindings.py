@@ -1,5 +1,6 @@
 """Binding a scene's material names to VSL materials and their parameters' values."""
 
+import os
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -66,7 +67,15 @@ def own_sources(scene: Scene) -> tuple[list[Source], list[Diagnostic]]:
         except UserError as fault:
             (problem,) = fault.diagnostics
             faults.append(problem._replace(where=problem.where or scene.locate("include", index)))
-    return [*sources, Source(scene.path("<vsl>"), scene.vsl)] if scene.vsl else sources, faults
+    return [*sources, _inline_source(scene)] if scene.vsl else sources, faults
+
+
+def _inline_source(scene: Scene) -> Source:
+    """Its path lies in the scene's folder, where its imports are looked for."""
+    written = scene.origin.vsl
+    if written and written.text == scene.vsl:
+        return written._replace(path=scene.path(os.path.basename(written.path)))
+    return Source(scene.path("<vsl>"), scene.vsl)
 
 
 def declare_for(scene: Scene, names: Iterable[str]) -> Declarations:

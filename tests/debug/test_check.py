@@ -1,10 +1,12 @@
 from pathlib import Path
 
 import pytest
+import tomli
 
 import materials
-from pipeline import load
+from pipeline import UserError, load, render
 from pipeline.debug import check_files
+from pipeline.shading.bindings import own_sources
 from tests.support import EXAMPLES, center
 
 
@@ -122,11 +124,12 @@ def test_a_cycle_is_told_in_the_names_of_the_scene(command):
 )
 def test_a_warning_comes_just_where_a_read_gives_0(command, writes, reads, order, is_wired):
     sample = "Image" if reads == "image processing" else "Surface"
+    direct = "" if is_wired else f"+ {sample}:Wear"
     Path("a.vsl").write_text(
         f"""channel float {sample}:Wear
         channel float {sample}:Seen
         material W {{ {writes} {{ {sample}:Wear = 1 }} }}
-        material R {{ param float x; {reads} {{ {sample}:Seen += x {"" if is_wired else f"+ {sample}:Wear"} }} }}
+        material R {{ param float x; {reads} {{ {sample}:Seen += x {direct} }} }}
         material Base {{ surface properties {{ Surface:Reflection = 0.5; Surface:Transparency = 0.5 }} }}"""
     )
     entries = {"W": '{use = "W"}', "R": f'{{use = "R", x = "{sample}:Wear"}}' if is_wired else '{use = "R"}'}
@@ -141,3 +144,48 @@ def test_a_warning_comes_just_where_a_read_gives_0(command, writes, reads, order
     assert [name for name, _, _ in found_in("s.toml")] == (
         [] if seen else ["s.toml" if is_wired else "a.vsl"]
     )
+
+
+@pytest.mark.parametrize(
+    "string",
+    [
+        '"const float X = oops"',
+        "'/* \\n */ const float X = oops'",
+        '"""\n\n  const float X = oops\n"""',
+        "'''// \\\nconst float X = oops'''",
+        r'"// \"\u00e9\U000000e9\\\n\tconst float X = oops"',
+        '"""const float \\ \n\n   X = \\\n oops"""',
+    ],
+)
+def test_inline_vsl_is_placed_in_the_scene_file(command, string):
+    Path("in").mkdir()
+    for text in (f"vsl = {string}", f"# A scene\nrender.depth = 2\n  'vsl' =  {string}\n[camera]"):
+        Path("in/s.toml").write_text(text)
+        lines = text[: text.index("oops")].split("\n")
+        for name in ("check", "render"):
+            first, line, caret = command(name, "in/s.toml")[2].splitlines()
+            assert first.startswith(f"in/s.toml:{len(lines)}:{len(lines[-1]) + 1}: error: unknown name")
+            assert (line[caret.index("^") :][:4], caret.strip()) == ("oops", "^~~~")
+
+
+def test_editing_the_rest_of_a_scene_leaves_its_vsl_the_same(command):
+    sources = []
+    for depth in (2, 30):
+        Path("s.toml").write_text(f'render.depth = {depth}\nvsl = "const float X = 1"\ncamera.fov = {depth}')
+        sources.append(own_sources(load("s.toml")))
+    assert sources[0] == sources[1]
+
+
+def test_a_render_reports_every_error_too(command):
+    Path("s.toml").write_text(
+        """vsl = "const float X = oops"
+        render.sampls = 3
+        objects = [{shape = "sphere", material = "Mirorr"}, {shape = "sphere", radius = -1}]"""
+    )
+    for scene in ("s.toml", tomli.loads(Path("s.toml").read_text())):
+        with pytest.raises(UserError) as raised:
+            render(scene)
+        assert len(raised.value.diagnostics) == 4
+    assert command("render", "s.toml")[2] == command("check", "s.toml")[2]
+    status, _, messages = command("render", "s.toml", "--set", "objects.1.radius=1", "--set", "render={}")
+    assert (status, messages.count(": error: ")) == (1, 2)

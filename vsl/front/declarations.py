@@ -136,12 +136,13 @@ class Declarations:
         for declarator in node.declarators:
             name = declarator.name
             parameter = tree.Parameter(name.span, name.text, type, None, node.type.text == "color", node.doc)
+            parameter.is_data = node.type.text == "data_texture"
+            self._program.declare(environment.innermost, name, parameter)
             if name.text == "use":
                 note = "a scene names the material with that key, so it could never set the parameter"
                 self._report.error("a parameter cannot be called 'use'", name.span, note)
-            parameter.is_data = node.type.text == "data_texture"
-            self._program.declare(environment.innermost, name, parameter)
-            material.parameters.setdefault(name.text, parameter)
+            else:
+                material.parameters.setdefault(name.text, parameter)
             if type is not Type.TEXTURE:
                 parameter.default = tree.zero(name.span, type)
                 self._bodies.append(
