@@ -6,6 +6,7 @@ import pytest
 from tests.reference.mathematics import FUNCTIONS
 from tests.reference.shaders import evaluate, only_shader
 from vsl.back.lower import constant_value
+from vsl.back.standalone import StandaloneShader
 from vsl.builtins import BUILTINS
 from vsl.manual import PAGES
 from vsl.types import Type
@@ -15,7 +16,7 @@ NOISES = {"noise", "fbm", "voronoi", "voronoi_cell", "hash"}
 
 
 def literal(value):
-    return f"({', '.join(map(repr, value))})" if isinstance(value, tuple) else repr(value)
+    return f"({', '.join(map(repr, value))})" if isinstance(value, tuple) else repr(value).lower()
 
 
 def folded(expression, result):
@@ -28,6 +29,8 @@ def test_every_signature_compiled_and_folded(name):
     draw = np.random.default_rng(list(name.encode()))
 
     def column(type):
+        if type is Type.BOOL:
+            return (draw.random(48) < 0.5).tolist()
         if type is Type.INT:
             return draw.integers(-5, 9, 48).tolist()
         numbers = (draw.integers(-96, 96, (48, type.size)) / 64 + 1 / 128).tolist()
@@ -47,6 +50,21 @@ def test_every_signature_compiled_and_folded(name):
             )
         constants = [folded(f"{name}({', '.join(map(literal, row))})", result) for row in rows[:2]]
         np.testing.assert_allclose(compiled[:2], constants, rtol=1e-5, atol=1e-5)
+
+
+def test_ldexp_reaches_across_all_floats():
+    x, e = [2.0**-126, 2.0**127, 1.5, 1.5, 0.0], [253, -253, 2**31 - 1, -(2**31), 999]
+    assert evaluate("ldexp(x, e)", x=x, e=e).tolist() == [2.0**127, 2.0**-126, np.inf, 0, 0]
+
+
+def test_mix_with_a_bool_ignores_the_other_value():
+    assert evaluate("mix(x, INFINITY, x < 0)", x=[1.0, -1.0]).tolist() == [1, np.inf]
+
+
+def test_slopes_pass_through_bool_and_int_arguments():
+    width = "fwidth(ldexp(mix(Camera:Pixel.x, 3 * Camera:Pixel.x, Surface:Hit), 2))"
+    shader = only_shader(f"material M {{ surface properties {{ Surface:Roughness = {width} }} }}")
+    assert StandaloneShader(shader)(2, {"Surface:Hit": [0, 1]})["Surface:Roughness"].tolist() == [4, 12]
 
 
 @pytest.mark.parametrize("file_name", PAGES)

@@ -11,7 +11,7 @@ CASES = [
     (MESH, "s.toml:5:8: error: cannot read", "gone.obj"),
     ('[render]\ninclude = ["a.vsl"]', "s.toml:2:1: error: [render] has no key", "above the first table"),
     ('[materials.a]\nuse = "Glow"\n[[post]]\nuse = "a"', "s.toml:4:7: error: 'use' takes a VSL", "an entry"),
-    ('vsl = "const float X = lerp(0, 1, 0.5)"', "s.toml:1:24: error: unknown function 'lerp'", "use 'mix'"),
+    ('vsl = "const float X = lerp(0, 1, 0.5)"', "s.toml:1:24: error: VSL has no 'lerp'", "use 'mix'"),
     (
         'vsl = "material P { image processing { Surface:Color = 1 } }"',
         "s.toml:1:40: error:",

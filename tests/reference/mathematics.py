@@ -1,6 +1,7 @@
 """VSL's pure built-ins for one sample. A vector is a tuple. Noise has no closed form, and is not here."""
 
 import math
+import struct
 
 
 def each(function):
@@ -134,7 +135,10 @@ _BY_COMPONENT = {
     "clamp": _clamp,
     "saturate": lambda x: _clamp(x, 0.0, 1.0),
     "fma": lambda a, b, c: a * b + c,
-    "mix": lambda x, y, a: x * (1 - a) + y * a,
+    "mix": lambda x, y, a: (y if a else x) if isinstance(a, bool) else x * (1 - a) + y * a,
+    "ldexp": math.ldexp,
+    "floatBitsToInt": lambda x: struct.unpack("i", struct.pack("f", x))[0],
+    "intBitsToFloat": lambda x: struct.unpack("f", struct.pack("i", x))[0],
     "step": lambda edge, x: 0.0 if x < edge else 1.0,
     "smoothstep": _smoothstep,
     "fresnel": fresnel,

@@ -19,7 +19,7 @@ from vsl.builtins import BUILTINS
 from vsl.builtins.table import takes_slopes
 from vsl.channels import CHANNELS, SLOPES, Channel
 from vsl.diagnostics import Span
-from vsl.lanes import Vec
+from vsl.lanes import Bool, Vec
 from vsl.types import Type
 
 _CONTINUOUS = (Type.FLOAT, Type.VEC2, Type.VEC3)
@@ -115,7 +115,8 @@ def _chained(function: Callable[..., Any], rule: Callable[..., Any], *arguments:
 
 
 def _secant(function: Callable[..., Any], result: Any, values: Sequence[Any], slopes: Sequence[Any]) -> Any:
-    return function(*map(operator.add, values, slopes)) - result
+    moved = (v if isinstance(v, Bool) else v + slope for v, slope in zip(values, slopes, strict=True))
+    return function(*moved) - result
 
 
 def _of_angle(_: Any, values: Sequence[Any], slopes: Sequence[Any]) -> Any:

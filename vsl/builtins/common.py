@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vsl.lanes import Float, Int, clamp, copysign, floor, select, trunc
+from vsl.lanes import Bool, Float, Int, clamp, copysign, floor, select, trunc
 
 _BELOW_ONE = 1 - 2.0**-24
 
@@ -30,8 +30,17 @@ def saturate(x: Float) -> Float:
     return clamp(x, 0.0, 1.0)
 
 
-def mix(x: Float, y: Float, a: Float) -> Float:
-    return x * (1 - a) + y * a
+def mix(x: Float, y: Float, a: Float | Bool) -> Float:
+    return select(a, y, x) if isinstance(a, Bool) else x * (1 - a) + y * a
+
+
+def ldexp(x: Float, exponent: Int) -> Float:
+    # From the least float to the greatest is further than two factors reach.
+    exponent = clamp(exponent, -300, 300)
+    third = exponent // 3
+    for part in (third, third, exponent - 2 * third):
+        x = (x * ((part + 127) << 23).as_float()).rounded()
+    return x
 
 
 def step(edge: Float, x: Float) -> Float:

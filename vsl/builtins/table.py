@@ -142,6 +142,7 @@ _TOPICS = {
         _row("log2", _UNARY, _each(elementary.log2), "The logarithm to base 2."),
         _row("sqrt", _UNARY, _each(lanes.sqrt), "The square root; NaN below 0."),
         _row("inversesqrt", _UNARY, _each(lambda x: 1 / lanes.sqrt(x)), "`1 / sqrt(x)`."),
+        _row("ldexp", "T(T x, int exponent)", _each(common.ldexp), "x times 2 to this power, exactly."),
     ],
     "Rounding and ranges": [
         _row("abs", "N(N x)", abs, "x without its sign."),
@@ -160,7 +161,8 @@ _TOPICS = {
         _row("max", "N(N x, N y)", _each(lanes.maximum), "The greater. A NaN is passed over."),
         _row("clamp", "N(N x, N low, N high)", _each(lanes.clamp), "`min(max(x, low), high)`."),
         _row("saturate", _UNARY, _each(common.saturate), "`clamp(x, 0, 1)`."),
-        _row("mix", "T(T x, T y, T a)", _each(common.mix), "`x * (1 - a) + y * a`."),
+        _row("mix", "T(T x, T y, T a) | T(T x, T y, bool a)", _each(common.mix),
+             "`x * (1 - a) + y * a`; with a bool, `a ? y : x`."),
         _row("fma", "T(T a, T b, T c)", lambda a, b, c: a * b + c, "`a * b + c`."),
         _row("step", "T(T edge, T x)", _each(common.step), "0 below the edge, else 1."),
         _row("smoothstep", "T(T edge0, T edge1, T x)", _each(common.smoothstep),
@@ -168,6 +170,8 @@ _TOPICS = {
         _row("isnan", "bool(T x)", _any_component(lambda x: x != x), "Whether any component is NaN."),
         _row("isinf", "bool(T x)", _any_component(lambda x: abs(x) == math.inf),
              "Whether any component is infinite."),
+        _row("floatBitsToInt", "int(float x)", lambda x: x.as_int(), "The int with the same 32 bits."),
+        _row("intBitsToFloat", "float(int x)", lambda x: x.as_float(), "The float with the same 32 bits."),
     ],
     "Vectors": [
         _row("length", "float(T x)", _length, "The Euclidean length."),

@@ -16,17 +16,6 @@ from vsl.types import Type
 
 Check = Callable[[Sequence[syntax.Expression]], list[tree.Expression]]
 
-# Names from other shading languages, for which the nearest spelling is no help.
-_ELSEWHERE = {
-    "lerp": "'mix'",
-    "fmod": "'mod'",
-    "fabs": "'abs'",
-    "rsqrt": "'inversesqrt'",
-    "rand": "'random'",
-    "any": "max_component(v) > 0",
-    "all": "min_component(v) > 0",
-    **dict.fromkeys(("lessThan", "lessThanEqual", "greaterThan", "greaterThanEqual"), "'step'"),
-}
 _MOST_OVERLOADS_SHOWN = 8
 
 
@@ -138,9 +127,6 @@ def _mismatch(
 def _report_unknown(name: Token, names: Names) -> None:
     if names.environment.values(name.text):
         names.report.error(f"{quoted(name.text)} is a value, not a function", name.span)
-        return
-    if instead := _ELSEWHERE.get(name.text):
-        names.report.error(f"unknown function {quoted(name.text)}; in VSL, use {instead}", name.span)
         return
 
     def valid() -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from vsl import tree
+from vsl.front.habits import HABITS
 from vsl.front.report import Report, a, listed, quoted
 from vsl.front.tokens import Token
 from vsl.types import Type
@@ -22,6 +23,8 @@ def named_type(name: Token, report: Report, owner: str, *also: str) -> Type:
     note = f"{owner} may be {listed(allowed)}"
     if name.text in TYPES:
         raise report.error(f"{owner} cannot have the type '{name.text}'", name.span, note)
+    if name.text in HABITS:
+        raise report.error(HABITS[name.text], name.span)
     raise report.error(
         f"unknown type {quoted(name.text)}{report.suggest(name.text, allowed)}", name.span, note
     )

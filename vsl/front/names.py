@@ -8,6 +8,7 @@ from vsl.builtins import BUILTINS
 from vsl.channels import USER_SAMPLES, Channel
 from vsl.diagnostics import Span
 from vsl.front.colons import SAMPLES
+from vsl.front.habits import HABITS, LONE_WORDS
 from vsl.front.report import Reported, listed, quoted
 from vsl.front.scopes import BUILT_IN_CONSTANTS, Environment, Program, Reference, Scope, Value
 from vsl.front.tokens import Token
@@ -102,6 +103,8 @@ class Names:
             if name.text in (scope.values if kind == "name" else scope.functions):
                 path = module.source.path
                 return self.report.error(message, name.span, f"{path} declares it, but is not imported here")
+        if name.text in (LONE_WORDS if kind == "name" else HABITS):
+            return self.report.error(HABITS[name.text], name.span)
         return self.report.error(message + self.report.suggest(name.text, valid), name.span)
 
     def _unknown_value(self, name: Token) -> Reported:

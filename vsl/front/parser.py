@@ -135,12 +135,13 @@ class _Parser:
     def _statement_end(self, start: int, fault: int) -> int:
         depth = 0
         in_header = self._tokens[start].kind == "for"
+        runs_on = ("else", "{", "while") if self._tokens[start].text == "do" else ("else", "{")
         for at in range(fault, len(self._tokens) - 1):
             token, following = self._tokens[at], self._tokens[at + 1].kind
             if token.kind == "}" and depth == 0:
                 return max(at, start + 1)
             depth += (token.kind == "{") - (token.kind == "}")
             ends = token.kind == "}" or (token.kind == "END" and not (in_header and token.text == ";"))
-            if ends and depth == 0 and following not in ("else", "{"):
+            if ends and depth == 0 and following not in runs_on:
                 return at + 1
         return len(self._tokens) - 1

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from vsl.diagnostics import Diagnostic, Span, suggestion
 from vsl.front.colons import SAMPLES
+from vsl.front.habits import habit_in
 from vsl.front.layout import ASSIGNMENTS, BINARY_OPERATORS, DECLARING_WORDS
 from vsl.front.report import listed, quoted
 from vsl.front.tokens import KEYWORDS, Token
@@ -42,6 +43,8 @@ _PARTS = {
 
 def explain(statement: Sequence[Token], acceptable: Set[str]) -> Diagnostic:
     """`statement` runs from the start of a statement to the token that does not fit."""
+    if habit := habit_in(statement):
+        return habit
     *before, found = statement
     if found.kind in _MALFORMED:
         notes = [_STRAY_NOTES[found.text]] if found.text in _STRAY_NOTES else []
@@ -97,6 +100,10 @@ def _hint(before: Sequence[Token], found: Token, acceptable: Set[str]) -> str:
         return "statements go inside a shader, as in 'surface properties { ... }'"
     if found.kind == "{" and " ".join(words).lower() in (stage.value for stage in Stage):
         return "a shader goes directly inside 'material Name { ... }'"
+    if found.kind == "END" and words[2:3] == ["("] and acceptable == {"{"}:
+        return "a function needs no prototype: declarations may come in any order"
+    if found.kind == ")" and words[2:] == ["(", "void"]:
+        return "a function with no arguments has empty brackets"
     if found.kind == "(" and len(words) == 2 and "=" in acceptable:
         return "a function goes at the top level of a file, or directly inside a material"
     if found.kind == "=" and words[:1] in (["const"], ["param"]) and len(words) == 2:
