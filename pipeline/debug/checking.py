@@ -92,7 +92,8 @@ class _Checker:
             if suffix == ".vsl":
                 self._check_sources([read_source(path, LARGEST_FILE)])
             elif suffix in READERS:
-                self.check_scene(*import_module(READERS[suffix]).read(path), overrides)
+                data, origin = import_module(READERS[suffix]).read(path)
+                self.check_scene(data, origin, overrides)
             else:
                 self.found.append(
                     Diagnostic(f"a file's name must end in one of .vsl, {', '.join(READERS)}", path)

@@ -152,7 +152,7 @@ class _Images:
         shape = self.height, self.width
         match name:
             case "Image:Pixel":
-                return np.stack(np.indices(shape, np.float32)[::-1], axis=-1)
+                return np.stack(list(np.indices(shape, np.float32)[::-1]), axis=-1)
             case "Image:Size":
                 return np.full((*shape, 2), shape[::-1], np.float32)
             case "Image:Pass":

@@ -48,9 +48,7 @@ def test_a_cycle_of_wires_is_named():
     scene = listed(
         "a", "b", a={"use": "Worn", "amount": "Surface:Dust"}, b={"use": "Dusty", "amount": "Surface:Wear"}
     )
-    with pytest.raises(
-        UserError, match=r"cycle: Worn\.amount reads Surface:Dust, which Dusty writes; Dusty\.amount"
-    ):
+    with pytest.raises(UserError, match=r"cycle: a\.amount reads Surface:Dust, which b writes; b\.amount"):
         render(scene)
 
 
