@@ -16,9 +16,8 @@ def _largest_bundle(rays: Rays, lanes: Bool) -> Bool:
     largest, rest = Variable(Bool(False), WIDTH), Variable(lanes)
     for _ in count(0, 2):
         with when(rest.value.count() > largest.value.count()):
-            near = rest.value & (
-                dot(rays.direction, rays.lane(rest.value.first()).direction) > _BUNDLE_COSINE
-            )
+            leader = rays.lane(rest.value.first())
+            near = rest.value & (dot(rays.direction, leader.direction) > _BUNDLE_COSINE)
             largest.value = select(near.count() > largest.value.count(), near, largest.value)
             rest.value &= ~near
     return largest.value

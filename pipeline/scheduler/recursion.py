@@ -124,9 +124,8 @@ def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
                     frame["Traced Ray:Weight"] = frame["Surface:Transparency"]
                 with when(thread.world.wants(Need.SMOOTH_CORRECTIONS)):
                     _keep_on_its_side(frame, is_reflection)
-                _follow(
-                    thread, frame, mode, select(is_reflection, Int(Kind.REFLECTION), Int(Kind.REFRACTION))
-                )
+                kind = select(is_reflection, Int(Kind.REFLECTION), Int(Kind.REFRACTION))
+                _follow(thread, frame, mode, kind)
 
 
 def _keep_on_its_side(frame: Frame, is_reflection: Bool) -> None:

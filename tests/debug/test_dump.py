@@ -61,6 +61,25 @@ def test_traced_ray_is_the_first_secondary_ray(after):
     assert center(scene, "Traced Ray:Direction", after=after).tolist() == [0, 0, 1]
 
 
+def test_lanes_that_pick_a_ray_at_random_keep_their_own_kinds_and_paths():
+    vsl = """material Coin { surface properties {
+        bool reflects = random() < 0.5
+        Surface:Color = 0; Surface:Reflection = reflects ? 1 : 0; Surface:Transparency = reflects ? 0 : 1
+    } }
+    material Compass { background {
+        Surface:Illumination = (Ray:Kind == REFLECTION ? 1 : 0, Ray:Direction.z, 1)
+    } }"""
+    tables = {"environment": {"material": "Compass"}, "render": {"size": [8, 8]}}
+    scene = scene_of([wall(0, "Coin")], vsl, fov=0.01, **tables)
+    result = render(scene)
+    reflected = result.image[..., 0] == 1
+    assert 16 < reflected.sum() == result.rays["reflection"] == 64 - result.rays["refraction"] < 48
+    np.testing.assert_allclose(result.image[..., 1], np.where(reflected, 1, -1), atol=1e-6)
+    followed = render(scene, channels="Ray:Depth", path="refraction")
+    assert (followed.channels["Ray:Depth"] == np.where(reflected, 0, 2)).all()
+    assert (followed.image == result.image).all()
+
+
 def test_details_of_a_deeper_hit_are_there_when_asked_for():
     far = {"shape": "rectangle", "corner": [-1, -3, 9], "u": [4, 0, 0], "v": [0, 4, 0], "material": "Matte"}
     scene = scene_of([wall(0, "Mirror"), far])

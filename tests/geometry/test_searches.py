@@ -99,6 +99,16 @@ def test_a_ray_meets_the_same_thing_in_any_packet_even_among_twins():
         assert (getattr(together, field)[order] == getattr(apart, field)).all()
 
 
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_strays_in_a_tight_packet_agree_with_brute_force(share):
+    rng = np.random.default_rng(5)
+    shapes, (origins, directions) = jumble(rng), bundles(rng, 125, 1, TIGHT)
+    strays = rng.random(len(origins)) < share
+    directions[strays] = bundles(rng, 125, 1, LOOSE)[1][strays]
+    expected = nearest(shapes, origins, directions)[1]
+    assert cast(build(shapes), origins, directions).object_id.tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("spread", [TIGHT, LOOSE])
 def test_idle_lanes_are_left_alone_and_senseless_rays_miss(spread):
     rng = np.random.default_rng(4)
