@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from pipeline.bake.lattice import Lattice
 from pipeline.bake.region import Region
 from pipeline.bake.sender import Sender, light_of, packed, planes_of
 from pipeline.bake.sky import Sky
-from pipeline.baked.irradiance import Grid, Trust, irradiance_at
+from pipeline.baked.irradiance import LIFT, Grid, Trust, irradiance_at
 from pipeline.baked.panorama import corner_directions
 from pipeline.scheduler.world import SLOTS
 from vsl.lanes import address
@@ -37,20 +38,24 @@ def _lattice(region: Region, probes: int) -> Lattice:
     sides = region.high - region.low
     cells = sides.max() / np.arange(1, probes // (2 * _OUTER_CELLS + 2) ** 2 + 1)
     nodes = (np.ceil(sides / cells[:, None]) + 1 + 2 * _OUTER_CELLS).prod(axis=1)
-    return Lattice.over(region, cells[max(np.searchsorted(nodes, probes, "right") - 1, 0)], _OUTER_CELLS)
+    cell = cells[max(np.searchsorted(nodes, probes, "right") - 1, 0)]
+    # A floor's light is read just above it. Probes any higher would miss the shade under what stands on it.
+    return Lattice.over(
+        region, cell, _OUTER_CELLS, None if region.base is None else region.base + LIFT * cell
+    )
 
 
 def _stand_ins(is_buried: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
-    """Whose light each probe shows. A buried one shows a clear neighbour's, for points that have no other."""
+    """Whose light each probe shows. A buried one shows a clear one's nearby, for points that have no other.
+
+    That reaches through the outer cells, since a ground that curves away passes under them all.
+    """
     shown, is_clear = np.arange(is_buried.size).reshape(is_buried.shape), is_clear.copy()
-    for axis in (0, 2, 1):
-        for step in (1, -1):
-            places, clear, buried = (
-                np.moveaxis(each, axis, 0)[::step] for each in (shown, is_clear, is_buried)
-            )
-            takes = buried[1:] & ~clear[1:] & clear[:-1]
-            places[1:][takes] = places[:-1][takes]
-            clear[1:] |= takes
+    for _, axis, step in product(range(_OUTER_CELLS + 2), (0, 2, 1), (1, -1)):
+        places, clear, buried = (np.moveaxis(each, axis, 0)[::step] for each in (shown, is_clear, is_buried))
+        takes = buried[1:] & ~clear[1:] & clear[:-1]
+        places[1:][takes] = places[:-1][takes]
+        clear[1:] |= takes
     return shown.reshape(-1)
 
 

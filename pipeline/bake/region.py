@@ -18,11 +18,15 @@ _FARTHEST = 1.5
 
 
 class Region(NamedTuple):
-    """`clearing` is a point in open space, between the camera and what it looks at."""
+    """`clearing` is a point in open space, between the camera and what it looks at.
+
+    `base` is the low corner of the things in it, which is where a floor is likely to be.
+    """
 
     low: np.ndarray
     high: np.ndarray
     clearing: np.ndarray
+    base: np.ndarray | None = None
 
     @property
     def center(self) -> np.ndarray:
@@ -43,7 +47,8 @@ def view_directions(camera: Camera, size: tuple[int, int], across: int, down: in
     return unit(forward + x[None, :, None] * right - y[:, None, None] * up)
 
 
-def survey(sender: Sender) -> Region:
+def survey(sender: Sender, subject: np.ndarray) -> Region:
+    """The middle of the view, and what is near it of a box. A box with no size stands for none."""
     camera, settings = sender.scene.camera, sender.scene.bake
     eye, middle = np.array(camera.position), _SURVEY_SIDE // 2
     directions = view_directions(camera, sender.scene.render.size, _SURVEY_SIDE, _SURVEY_SIDE)
@@ -57,13 +62,12 @@ def survey(sender: Sender) -> Region:
     points = seen["position"][seen["hit"] != 0].astype(float)
     low, center, high = np.quantile(points if len(points) else [camera.look_at], [0.3, 0.5, 0.7], axis=0)
     distance = float(np.median(distances[seen["hit"] != 0])) if len(points) else math.dist(eye, center)
-    objects = sender.engine.geometry.bounds
-    if np.isfinite(objects).all() and (objects[1] > objects[0]).any():
-        low, high = np.minimum(low, objects[0]), np.maximum(high, objects[1])
+    if np.isfinite(subject).all() and (subject[1] > subject[0]).any():
+        low, high = np.minimum(low, subject[0]), np.maximum(high, subject[1])
     else:
         low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
     low = np.maximum(low, center - _FARTHEST * distance)
     high = np.minimum(high, center + _FARTHEST * distance)
     longest = max((high - low).max(), 1e-4 * np.abs(center).max(), 1e-12)
     padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
-    return Region(low - padding, high + padding, clearing)
+    return Region(low - padding, high + padding, clearing, subject[0])

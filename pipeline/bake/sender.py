@@ -114,10 +114,10 @@ class Sender:
 
         return self.share(total, work, _CHUNK if group == ONE_GROUP else max(_CHUNK // group, 1) * group)
 
-    def sightings(self, errand: Errand, origin: Any, directions: np.ndarray) -> np.ndarray:
+    def sightings(self, errand: Errand, origins: Any, directions: np.ndarray) -> np.ndarray:
         """One for each direction, in the same shape."""
-        flat = directions.reshape(-1, 3)
-        chunks = self.send(errand, len(flat), lambda rays: (origin, flat[rays]), lambda _, seen: seen)
+        starts, flat = np.broadcast_to(origins, directions.shape).reshape(-1, 3), directions.reshape(-1, 3)
+        chunks = self.send(errand, len(flat), lambda rays: (starts[rays], flat[rays]), lambda _, seen: seen)
         return joined(chunks).reshape(directions.shape[:-1])
 
 

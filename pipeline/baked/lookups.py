@@ -9,6 +9,9 @@ from pipeline.scheduler.state import Frame
 from pipeline.scheduler.world import World
 from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, minimum, normalize, select, when
 
+# In cells. A diffuse bounce needs no detail, so it backs out of a corner whose probes all lie outside the room.
+_BOUNCE_RETREAT = 0.7
+
 
 def _once_baked(table: Pointer, read: Callable[[], Vec], until_then: Callable[[], Vec] | None = None) -> Vec:
     light = Variable(Vec.filled(0), WIDTH)
@@ -30,8 +33,9 @@ def irradiance(world: World, surface: Frame | None, position: Vec, direction: Ve
             is_here = length(position - surface.point.position) < lift
             side = select(is_here, surface.point.geometric_normal, side)
             # The way that the ray came leads out of corners and crevices.
+            retreat = select(surface.is_diffuse, _BOUNCE_RETREAT * grid.axes[0].cell, lift)
             back = surface.rays.direction * -select(
-                is_here, minimum(lift, surface["Surface:Distance"] / 2), 0.0
+                is_here, minimum(retreat, surface["Surface:Distance"] / 2), 0.0
             )
         return grids.irradiance(grid, active(), position, direction, side, back)
 

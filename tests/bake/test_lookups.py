@@ -66,6 +66,28 @@ def test_probes_inside_a_ball_leave_no_dark_patch_under_it(radius):
     np.testing.assert_allclose(picture(scene, 64), 1, atol=0.01)
 
 
+@pytest.mark.parametrize(
+    "floor",
+    [
+        FLOOR,
+        {"shape": "rectangle", "corner": [-5, 0, -5], "u": [0, 0, 10], "v": [10, 0, 0]},
+        {"shape": "box", "min": [-5000, -1, -5000], "max": [5000, 0, 5000]},
+        ball("Lit", (0, -1000, 0), 1000),
+    ],
+)
+def test_a_ball_shades_any_floor_alike(floor):
+    objects = [floor | {"material": "Lit"}, ball("black", (0, 1, 0))]
+    tables = {"environment": {"color": 1}, "materials": {"black": glowing(0)}, "render": {"size": [80, 60]}}
+    scene = scene_of(objects, SKIES, (0, 3, 6), (0, 0.5, 0), 45, **tables)
+    result = render(scene, channels=["Surface:Position", "Surface:ObjectId"])
+    on_floor = result.channels["Surface:ObjectId"] == 1
+    distances = np.linalg.norm(result.channels["Surface:Position"][on_floor] - [0, 1, 0], axis=-1)
+    errors = abs(result.image[on_floor, 0] - (1 - distances**-3))
+    # Nearer the point of contact, the gap is thinner than a cell.
+    assert errors[distances > 1.2].max() < 0.12
+    assert errors[distances < 1.5].mean() < 0.06
+
+
 def test_a_scene_with_no_objects_can_be_baked():
     vsl = """material Haze { volume {
         if (Ray:Kind != CAMERA) return

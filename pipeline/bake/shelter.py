@@ -1,0 +1,68 @@
+"""Finding where surfaces shade each other. Elsewhere, as on an open floor, a few probes are enough."""
+
+import numpy as np
+
+from pipeline.bake.errands import Errand
+from pipeline.bake.field import without_recursion
+from pipeline.bake.region import view_directions
+from pipeline.bake.sender import Sender, joined
+from pipeline.basics.vectors import unit
+
+_VIEW_SIDE, _RAYS, _MOST_POINTS = 40, 32, 1500
+# A point counts if this many of its rays are stopped, as a share of the most that any point has.
+_SHELTERED = 0.2
+# Rays start this far off their surface, as a share of its distance from the camera.
+_LIFT = 2e-3
+
+
+def _spread_over_sphere(count: int) -> np.ndarray:
+    heights, turns = 1 - (2 * np.arange(count) + 1) / count, np.arange(count) * np.pi * (3 - np.sqrt(5))
+    radii = np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(turns), heights, radii * np.sin(turns)])
+
+
+def _in_view(sender: Sender) -> np.ndarray:
+    """The first surface along each ray, and the outsides of those behind it, which glass may show."""
+    camera, eye = sender.scene.camera, np.array(sender.scene.camera.position)
+    directions = view_directions(camera, sender.scene.render.size, _VIEW_SIDE, _VIEW_SIDE).reshape(-1, 3)
+
+    def digest(_: slice, seen: np.ndarray) -> np.ndarray:
+        firsts = np.unique(seen["ray"], return_index=True)[1]
+        return seen.take(np.union1d(firsts, np.flatnonzero(seen["back_of"] == 0)))
+
+    with without_recursion(sender):
+        return joined(
+            sender.send(Errand.PIERCE, len(directions), lambda rays: (eye, directions[rays]), digest)
+        )
+
+
+def _some_hits(seen: np.ndarray) -> np.ndarray:
+    hits = np.flatnonzero(seen["hit"])
+    return seen.take(np.random.default_rng(0).permutation(hits)[:_MOST_POINTS])
+
+
+def _look_around(sender: Sender, points: np.ndarray) -> np.ndarray:
+    """A row of sightings for each point, in directions weighted by the cosine."""
+    positions, normals = points["position"][:, None], points["normal"][:, None]
+    lifts = _LIFT * np.linalg.norm(positions - sender.scene.camera.position, axis=-1, keepdims=True)
+    return sender.sightings(
+        Errand.FIND, positions + lifts * normals, unit(normals + _spread_over_sphere(_RAYS))
+    )
+
+
+def sheltered_bounds(sender: Sender) -> np.ndarray:
+    """A box around the sheltered surfaces that the camera sees, or that those see, cut to the objects'."""
+    objects, positions, stopped = sender.engine.geometry.bounds, [], []
+    points = _some_hits(_in_view(sender))
+    for _ in range(2):
+        if not len(points):
+            break
+        seen = _look_around(sender, points)
+        positions.append(points["position"])
+        stopped.append(np.count_nonzero(seen["hit"], axis=1))
+        points = _some_hits(seen.reshape(-1))
+    if len(stopped) < 2:
+        return objects
+    counts = np.concatenate(stopped)
+    sheltered = np.concatenate(positions)[counts >= _SHELTERED * counts.max()]
+    return np.clip([sheltered.min(axis=0), sheltered.max(axis=0)], *objects)
