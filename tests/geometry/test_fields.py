@@ -11,6 +11,9 @@ from vsl.lanes import Bool16, Float16, Pointer, Vec, length, routine
 @routine
 def field(context: Pointer, x: Float16, y: Float16, z: Float16, mask: Bool16, *, name) -> Float16:
     reach = length(Vec(x, y, z))
+    wire = length(Vec(length(Vec(x, z)) - 1, y)) - 0.02
+    if name in ("wire", "aside"):
+        return wire if name == "wire" else length(Vec(x - 50, y, z)) - 1
     return {"ball": reach - 1, "pea": reach - 0.5, "nan": reach * np.nan, "zero": reach * 0}[name]
 
 
@@ -38,6 +41,33 @@ def test_fields_match_the_spheres_that_they_describe(size, spread):
     outward = hits.normal * np.where(hits.entering, 1, -1)[:, None]
     np.testing.assert_allclose(outward[met], normals[met], atol=3e-3)
     assert (cast(geometry, origins, directions, "occluded").blocked != 0).tolist() == met.tolist()
+
+
+def boxed(name, half, **place):
+    return with_fields([Sdf(function=name, min=(-half,) * 3, max=(half,) * 3, **place)])
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e6])
+@pytest.mark.parametrize(("name", "x", "half"), [("ball", 0, 100), ("ball", 0, 1e6), ("aside", 50, 1000)])
+def test_loose_bounds_move_no_hit_and_skew_no_normal(name, x, half, size):
+    rng, middle = np.random.default_rng(2), np.array([x, 0, 0])
+    normals = unit(rng.normal(size=(1000, 3)))
+    # From head-on to 84 degrees off it.
+    backs = unit(
+        unit(np.cross(normals, rng.normal(size=normals.shape))) + rng.uniform(0.1, 3, (1000, 1)) * normals
+    )
+    geometry = boxed(name, half, scale=(size,) * 3)
+    hits = cast(geometry, (middle + normals + 4 * backs) * size, -backs)
+    np.testing.assert_allclose(hits.position / size, middle + normals, atol=1e-3)
+    np.testing.assert_allclose(hits.normal, normals, atol=3e-3)
+    assert not leave(geometry, hits, backs).hit.any()
+    np.testing.assert_allclose(leave(geometry, hits, -normals, side=-1).distance / size, 2, atol=0.02)
+
+
+def test_loose_bounds_lose_no_thin_wire():
+    turns = np.linspace(0, 2 * np.pi, 200)
+    middles = np.column_stack([np.cos(turns), 0 * turns, np.sin(turns)])
+    assert cast(boxed("wire", 1e4), (1, 2, 5), unit(middles - (1, 2, 5))).hit.all()
 
 
 def test_rays_leave_a_field_outwards_and_cross_its_inside():
