@@ -98,6 +98,8 @@ _SURFACE_CHANNELS = _sample(
     ("Footprint", "float", None, _NONE, "The width of one pixel's beam where it lands."),
     ("dPdx", "vec3", None, _NONE, "The short axis of the ellipse that one sample covers on the surface."),
     ("dPdy", "vec3", None, _NONE, "The long axis of that ellipse."),
+    ("dLocaldx", "vec3", None, _NONE, "How LocalPosition changes over dPdx."),
+    ("dLocaldy", "vec3", None, _NONE, "How LocalPosition changes over dPdy."),
     ("dUVdx", "vec2", None, _NONE, "How UV changes over dPdx. It follows a shader's changes to UV."),
     ("dUVdy", "vec2", None, _NONE, "How UV changes over dPdy."),
     ("Distance", "float", None, _NONE, "From the ray's origin to the hit; infinite on a miss."),
@@ -194,6 +196,7 @@ USER_SAMPLES = ("Surface", "Ray", "Image")
 # The channels that filtered look-ups read on behalf of a channel.
 SLOPES = {
     "Surface:Position": ("Surface:dPdx", "Surface:dPdy"),
+    "Surface:LocalPosition": ("Surface:dLocaldx", "Surface:dLocaldy"),
     "Surface:UV": ("Surface:dUVdx", "Surface:dUVdy"),
 }
 

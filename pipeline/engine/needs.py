@@ -18,6 +18,8 @@ _DETAILS = {
     "Surface:dUVdx": packets.TANGENTS,
     "Surface:dUVdy": packets.TANGENTS,
     "Surface:LocalPosition": packets.LOCAL_POSITION,
+    "Surface:dLocaldx": packets.LOCAL_POSITION,
+    "Surface:dLocaldy": packets.LOCAL_POSITION,
     "Surface:VertexColor": packets.VERTEX_COLOR,
 }
 

@@ -49,7 +49,9 @@ def _add_to_slice(
     contact.go_to(surface.position, rays)
     for _ in asked(LOCAL_POSITION):
         frames = Gathered.at(scenery.frames.pointer, label(contact.met, "owner"), 48)
-        surface.local_position = Frame(frames).point_in(surface.position)
+        own = Frame(frames)
+        surface.local_position = own.point_in(surface.position)
+        surface.local_x, surface.local_y, surface.local_z = own.rows
     for _ in asked(VERTEX_COLOR):
         surface.vertex_color = Vec.filled(1)
     for _ in asked(SHADOW_LIFT):

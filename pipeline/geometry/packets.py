@@ -47,6 +47,10 @@ class SurfacePoint(Record):
     bitangent: Vec16
     # Before the object's scale, rotation and translation.
     local_position: Vec16
+    # The gradients of its three coordinates.
+    local_x: Vec16
+    local_y: Vec16
+    local_z: Vec16
     vertex_color: Vec16
     # From the position to the curved surface that a smooth mesh stands for.
     shadow_lift: Vec16

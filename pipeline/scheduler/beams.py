@@ -24,7 +24,9 @@ def measure_beam(world: World, frame: Frame, mask: Bool16) -> None:
     to_u, to_v = cross(point.bitangent, normal), cross(normal, point.tangent)
     area = dot(point.tangent, to_u)
     per_area = select(area != 0, 1 / area, 0.0)
+    to_local = point.local_x, point.local_y, point.local_z
     with masked(mask):
         for axis, step in (("x", short), ("y", long)):
             frame[f"Surface:dPd{axis}"] = step
+            frame[f"Surface:dLocald{axis}"] = Vec(*(dot(step, row) for row in to_local))
             frame[f"Surface:dUVd{axis}"] = Vec(dot(step, to_u), dot(step, to_v)) * per_area

@@ -74,6 +74,13 @@ def test_the_beam_on_a_sloping_floor(scale):
         assert abs(channels[name][0, 0]) == approx(value, rel=1e-4, abs=1e-6 * max(value))
 
 
+def test_the_local_position_slopes_in_the_objects_own_units():
+    vsl = "material Show { surface properties { Surface:Illumination = fwidth(Surface:LocalPosition) } }"
+    floor = {"shape": "plane", "scale": [2, 1, 10], "rotate": [0, 90, 0], "material": "Show"}
+    scene = scene_of([floor], vsl, (0, 5, 75**0.5), fov=math.degrees(2 * math.atan(0.005)))
+    assert center(scene) == approx([0.2 / 2, 0, 0.1 / 10], abs=1e-5)
+
+
 def test_more_samples_each_filter_less():
     assert abs(center(floor_scene(), "Surface:dPdx", samples=4)[0]) == approx(0.05, rel=1e-2)
 

@@ -250,8 +250,8 @@ _TOPICS = {
         _row("texture_size", "vec2(texture t)", None, "The image's width and height; 0 if it is not set."),
         _row("has_texture", "bool(texture t)", None, "Whether the scene sets this parameter."),
         _row("fwidth", _UNARY, None,
-             "How much x changes across the sample's footprint, through `Surface:UV`, `Surface:Position` or "
-             "the pixel's place."),
+             "How much x changes across the sample's footprint, through `Surface:UV`, `Surface:Position`, "
+             "`Surface:LocalPosition` or the pixel's place."),
         _row("irradiance", "color(vec3 position, vec3 direction)", None,
              "The baked, cosine-weighted light that arrives about a direction; 1 under a sky of 1."),
         _row("reflection_probe", "color(vec3 position, vec3 direction)", None,
