@@ -38,6 +38,26 @@ def test_a_checkered_floor_is_crisp_near_by_and_its_mean_far_away():
     assert colors[5:10] == approx(0.5, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "ground",
+    [
+        FLOOR,
+        CARD | {"rotate": [90, 0, 0], "scale": 9},
+        ball("m", (0, -1000, 0), 1000),
+        ball("m", (0, -1e4, 0), 1e4),
+    ],
+)
+def test_any_ground_at_height_zero_is_one_checkerboard(ground):
+    tables = {"materials": {"m": {"use": "Checker", "color": 1, "other": 0}}, "render": {"size": [96, 96]}}
+    result = render(
+        scene_of([ground], "", (0, 5, 2), **tables), channels=["Surface:Color", "Surface:Position"]
+    )
+    cells = result.channels["Surface:Position"][..., ::2] / 0.5
+    is_inside = (abs(cells % 1 - 0.5) < 0.4).all(axis=-1)
+    expected = 1 - np.floor(cells).sum(axis=-1) % 2
+    assert result.channels["Surface:Color"][is_inside, 0] == approx(expected[is_inside], abs=1e-3)
+
+
 def test_stripes():
     entry = {"use": "Stripes", "size": 1, "share": 0.25, "across": [0, 2, 0]}
     assert [on_card("Color", entry, 0.6, y)[0] for y in (0.2, 0.3, -0.8)] == approx([0.8, 0.1, 0.8])
@@ -59,6 +79,20 @@ def test_solid_patterns_span_their_colours_and_move_with_the_object(name, second
 
     assert 0.0999 < colors(0).min() < 0.35 < 0.75 < colors(0).max() < 0.9001
     assert colors(3) == approx(colors(0), abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("name", ["Marble", "Wood"])
+def test_far_solid_patterns_are_the_mean_of_near_ones(name, scale):
+    def colors(distance, side):
+        card = CARD | {"corner": [-999, -999, 0], "u": [1998, 0, 0], "v": [0, 1998, 0], "scale": scale}
+        tables = {"materials": {"m": {"use": name}}, "render": {"size": [side, side]}}
+        scene = scene_of([card], "", (0, 0, distance * scale), **tables)
+        return render(scene, channels=["Surface:Color"]).channels["Surface:Color"][..., 0]
+
+    near = colors(10, 512)
+    assert near.std() > 0.05
+    assert colors(500, 16) == approx(near.mean(), abs=0.01)
 
 
 @pytest.mark.parametrize("side", [1, -1])
