@@ -9,7 +9,7 @@ from pipeline.scheduler.state import Frame
 from pipeline.scheduler.world import World
 from vsl.lanes import WIDTH, Float, Pointer, Variable, Vec, active, length, minimum, normalize, select, when
 
-# In cells. A diffuse bounce needs no detail, so it backs out of a corner whose probes all lie outside the room.
+# In cells. A diffuse bounce needs no detail, so it backs out of corners, whose probes may all be outdoors.
 _BOUNCE_RETREAT = 0.7
 
 
