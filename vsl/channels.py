@@ -159,6 +159,7 @@ _OTHER_CHANNELS = [
     *_sample(
         "Volume", _VOLUME,
         ("Distance", "float", None, _NONE, "Length of this stretch, which starts at Ray:Origin."),
+        ("FromInfinity", "bool", None, _NONE, "Whether this is a distant light's way through render.medium."),
         ("Transmittance", "color", 1, _VOLUME, "The share of light that crosses the stretch."),
         ("Emission", "color", 0, _VOLUME, "Light that the stretch adds."),
     ),

@@ -8,6 +8,7 @@ from pipeline.bake.errands import Batch, write_down
 from pipeline.scheduler.area_lights import is_diffuse_bounce
 from pipeline.scheduler.caustics import refracts
 from pipeline.scheduler.lighting import takes_light
+from pipeline.scheduler.media import cross_volume
 from pipeline.scheduler.recursion import reflect_and_refract
 from pipeline.scheduler.sampling import DIMENSIONS_PER_RAY
 from pipeline.scheduler.spawning import goes_across
@@ -22,6 +23,7 @@ from vsl.lanes import (
     Bool16,
     Float,
     Int,
+    Vec,
     active,
     is_nonzero,
     masked,
@@ -39,6 +41,13 @@ def _leave_light(thread: Thread, frame: Frame, mode: Mode, batch: Batch) -> None
     frame["Light:Direction"] = -frame.rays.direction
     frame["Light:Distance"] = select(light.distant, INFINITY, frame["Surface:Distance"])
     run_stage(thread, frame, mode, Stage.LIGHT_PROPERTIES, light.binding)
+
+
+def _come_from_infinity(thread: Thread, frame: Frame, mode: Mode) -> None:
+    """A photon starts beyond every surface, but a medium may go on behind it, as it does for a shadow ray."""
+    frame.through, frame.rays.direction = Vec.filled(1), -frame.rays.direction
+    cross_volume(thread, frame, mode, Float(INFINITY))
+    frame["Ray:Weight"], frame.rays.direction = frame.through, -frame.rays.direction
 
 
 def _continue_path(thread: Thread, frame: Frame) -> Bool:
@@ -69,10 +78,14 @@ def _land(thread: Thread, frame: Frame, batch: Batch) -> None:
 @routine
 def trace_photon(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> None:
     batch, media_used, photon = Batch(thread.errand), thread.media_used, frame.photon
+    thread.carries_distant_light = is_distant = thread.world.lights[batch.light].distant
     with masked(mask), region() as flight:
         photon.dimension = Int(0)
         with when(frame.depth == 1):
             photon.gone, photon.is_turned, photon.is_random = Float(0), Bool(False), Bool(False)
+            if mode.media:
+                with when(is_distant):
+                    _come_from_infinity(thread, frame, mode)
         with when(frame.depth > 1):
             flight.leave(~_continue_path(thread, frame))
         flight.leave(~meet(thread, frame, active(), mode=mode))
@@ -86,4 +99,4 @@ def trace_photon(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> N
             _land(thread, frame, batch)
         reflect_and_refract(thread, frame, mode)
         run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
-    thread.media_used = media_used
+    thread.media_used, thread.carries_distant_light = media_used, is_distant & (frame.depth > 1)

@@ -54,7 +54,7 @@ def _aim(thread: Thread, frame: Frame, light: Light) -> None:
 def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, mode: Mode) -> None:
     """Carries the light through each surface and medium on the shadow ray, which is set up in the child."""
     shadow, media_used = thread.child_of(frame), thread.media_used
-    shadow.light, shadow.path_step = frame.light, Int(-1)
+    shadow.light, shadow.path_step, thread.carries_distant_light = frame.light, Int(-1), frame.light.distant
     for channel in ("Light:Direction", "Light:Distance", "Light:Illumination", "Ray:Weight"):
         shadow[channel] = frame[channel]
 
@@ -76,7 +76,7 @@ def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, 
             walk.leave(~is_nonzero(shadow["Light:Illumination"]))
         report(thread, shadow, mode, Event.RAY_ENDS)
         frame["Light:Illumination"] = shadow["Light:Illumination"]
-    thread.media_used = media_used
+    thread.media_used, thread.carries_distant_light = media_used, Bool(False)
 
 
 def _shine(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:

@@ -153,6 +153,7 @@ def cross_volume(thread: Thread, frame: Frame, mode: Mode, distance: Float) -> N
         medium = thread.media[frame.medium]
         with when(medium.has_volume):
             frame.medium_absorption, frame["Volume:Distance"] = medium.absorption, distance
+            frame["Volume:FromInfinity"] = thread.carries_distant_light & (frame.medium == 0)
             frame["Volume:Transmittance"], frame["Volume:Emission"] = Vec.filled(1), Vec.filled(0)
             run_mixed(thread, frame, active(), medium.binding, SLOTS[Stage.VOLUME])
             capture(thread, frame, mode, SLOTS[Stage.VOLUME])

@@ -135,6 +135,8 @@ class Thread(Record):
     media_used: Int
     camera_medium: Int
     camera_media_used: Int
+    # While the rays in hand are a distant light's shadow rays or photons.
+    carries_distant_light: Bool
     rays_left: Int
     fault: Annotated[Fault, Inline()]
     pixel: Pair16

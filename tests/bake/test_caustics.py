@@ -13,8 +13,11 @@ FROM_ABOVE = {"position": (0, 1, 0), "fov": 60}
 SHEET = "material Sheet { surface properties { Surface:Color = 0; Surface:Transparency = (0.5, 0.25, 1) } }"
 
 
-def shot(objects, light, caustics=True, side=16, photons=60_000, glass=(), vsl="", settings=(), **view):
+def shot(
+    objects, light, caustics=True, side=16, photons=60_000, glass=(), fog=(), vsl="", settings=(), **view
+):
     materials = {"white": {"use": "Matte", "color": 1}, "glass": {"use": "Glass", **dict(glass)}}
+    materials["fog"] = {"use": "Fog", "color": 0, **dict(fog)}
     tables = {
         "render": {"caustics": caustics, "size": [side, side], **dict(settings)},
         "bake": {"photons": photons},
@@ -87,6 +90,18 @@ def test_a_pane_passes_slanting_sunlight_and_absorbs_by_beers_law():
     kept = np.exp(-np.array([0, 1, 2]) * 0.5 / inside)
     expected = 0.5 * (1 - reflectance) ** 2 * kept / (1 - (reflectance * kept) ** 2)
     np.testing.assert_allclose(image / expected, 1, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("medium", "density", "falloff", "to_sun"),
+    [("fog", 0.1, 0, 0), ("fog", 0.1, 2, 0.5), ("fog", 0.002, 0.002, 500), (None, 0.1, 0, 2)],
+)
+def test_fog_dims_the_suns_photons_as_it_does_its_shadow_rays(medium, density, falloff, to_sun):
+    bank = [] if medium else [{"shape": "plane", "point": [0, 2, 0], "material": "fog"}]
+    fog = {"density": density, "falloff": falloff}
+    image, _ = shot([PANE, *bank], SUN, fog=fog, settings={"medium": medium}, position=(0, 1, 0), fov=10)
+    to_camera = (1 - np.exp(-falloff)) / falloff if falloff else 1
+    np.testing.assert_allclose(image, transmitted(1) * np.exp(-density * (to_sun + to_camera)), rtol=0.02)
 
 
 def test_a_thin_sheet_is_left_to_shadow_rays():

@@ -197,12 +197,31 @@ def test_the_near_plane_may_cut_into_a_medium():
     assert result == approx(np.exp(-1.5 * ABSORPTIONS[0]), abs=1e-4)
 
 
-def test_fog_dims_lamps_but_not_the_sun():
+def test_even_fog_dims_lamps_but_not_the_sun():
     lamp = {"type": "point", "position": [0, 0, 2], "color": 4}
     assert foggy([wall(0, "Matte")], lights=[lamp]) == approx(
         through_fog(0.8 * np.exp(-2 * DENSITY), 5), abs=1e-4
     )
     assert foggy([wall(0, "Matte")], lights=[sun(1, (0, 0, -1))]) == approx(through_fog(0.8, 5), abs=1e-5)
+
+
+@pytest.mark.parametrize("sheet", [False, True])
+@pytest.mark.parametrize(
+    ("medium", "falloff", "to_sun", "to_camera"),
+    [("fog", 0, 0, 1), ("fog", 0.5, 2 * 2, 2 * (1 - np.exp(-0.5))), (None, 0, 2 * 3, 1)],
+)
+def test_fog_with_a_top_dims_the_sun_and_a_clear_sheet_changes_nothing(
+    medium, falloff, to_sun, to_camera, sheet
+):
+    vsl = "material Clear { surface properties { Surface:Color = 0; Surface:Transparency = 1 } }"
+    objects = [floor("Matte"), *[floor("Clear", 2), floor("Clear", 20)] * sheet]
+    objects += [] if medium else [floor("fog", 3)]
+    result = foggy(objects, falloff, medium, vsl=vsl, lights=[sun(1, (3**0.5, -1, 0))], position=(0, 1, 0))
+    assert result == approx(through_fog(0.4 * np.exp(-DENSITY * to_sun), to_camera), abs=1e-4)
+
+
+def test_height_fog_can_be_seen_through_from_far_above():
+    assert foggy([floor("Emitter")], 0.5, position=(0, 500, 0)) == approx(through_fog(1, 2), abs=1e-4)
 
 
 def test_fog_thins_with_height():
