@@ -103,6 +103,8 @@ _SURFACE_CHANNELS = _sample(
     ("dUVdx", "vec2", None, _NONE, "How UV changes over dPdx. It follows a shader's changes to UV."),
     ("dUVdy", "vec2", None, _NONE, "How UV changes over dPdy."),
     ("Distance", "float", None, _NONE, "From the ray's origin to the hit; infinite on a miss."),
+    ("Visibility", "color", None, _NONE, "The share of its light that the media on the ray let through."),
+    ("Haze", "color", None, _NONE, "The light that those media add."),
     ("Hit", "bool", None, _NONE, "Whether the ray hit anything."),
     ("Entering", "bool", None, _NONE, "Whether the ray met the outside of the object."),
     ("Outside", "float", None, _NONE, "The refractive index around the object."),

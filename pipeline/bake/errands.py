@@ -31,6 +31,7 @@ from vsl.lanes import (
     is_finite,
     lane_numbers,
     masked,
+    minimum,
     routine,
     select,
     when,
@@ -39,6 +40,8 @@ from vsl.types import Stage
 
 # The most surfaces that a ray which pierces the scene writes down.
 MOST_LAYERS = 64
+# Behind thicker fog, a surface's own light is lost in rounding.
+_LEAST_VISIBILITY = 1e-4
 
 
 class Errand(Enum):
@@ -46,8 +49,8 @@ class Errand(Enum):
 
     SKY = auto()  # the background, whatever is in the way
     FIND = auto()  # the first hit, unlit
-    VIEW = auto()  # all that the shaders make of a camera ray
-    LOOK = auto()  # the same for a reflected ray
+    VIEW = auto()  # all that the shaders make of a camera ray's hit, without the fog before it
+    LOOK = auto()  # all that they make of a reflected ray
     GATHER = auto()  # the same for a diffuse bounce, which passes area lights by
     MATTE = auto()  # emission and direct light at the first hit, with no highlight or mirror ray
     PIERCE = auto()  # the same at every surface along the ray
@@ -124,6 +127,11 @@ def _pierce(thread: Thread, batch: Batch, mode: Mode) -> None:
         walk.leave(layers.value == MOST_LAYERS)
 
 
+def _clear_fog(frame: Frame) -> None:
+    frame["Surface:Illumination"] = (frame["Surface:Illumination"] - frame.glow) / frame.through
+    frame["Surface:Hit"] &= minimum(*frame.through) > _LEAST_VISIBILITY
+
+
 def _run(thread: Thread, batch: Batch, mode: Mode, errand: Errand) -> None:
     root = thread.root
     if errand is Errand.PIERCE:
@@ -142,6 +150,8 @@ def _run(thread: Thread, batch: Batch, mode: Mode, errand: Errand) -> None:
             shade_miss(thread, root, mode)
     else:
         TRACE.call(thread.world.trace, thread, root, active())
+    if errand is Errand.VIEW and mode.media:
+        _clear_fog(root)
     if errand is not Errand.PHOTON:
         write_down(batch, root, root["Surface:Illumination"], Bool(False))
 

@@ -66,8 +66,8 @@ class Worker:
         context = Frame.offsets["rays"] + Rays.offsets["context"]
         self.frames[:, context : context + 8].view(np.uint64)[:] = address(self.memory)
         # With no media, nothing writes these.
-        for channel in ("Surface:Outside", "Ray:Medium"):
-            self.frames[:, BUILT_IN_ROWS[channel] :][:, :ROW].view(np.float32)[:] = 1
+        for channel, rows in (("Surface:Outside", 1), ("Ray:Medium", 1), ("Surface:Visibility", 3)):
+            self.frames[:, BUILT_IN_ROWS[channel] :][:, : rows * ROW].view(np.float32)[:] = 1
 
     def collect_counts(self) -> None:
         """Often enough that the scheduler's 32-bit counters cannot overflow."""

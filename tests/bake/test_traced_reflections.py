@@ -84,6 +84,18 @@ def test_screen_colour_is_used_only_where_the_camera_sees_the_hit(fov, expected)
     np.testing.assert_allclose(render(scene).image, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("lighting", [0, 1, 2])
+def test_fog_lies_once_on_the_reflected_ray_however_its_hit_is_lit(lighting):
+    objects = [{"shape": "plane", "material": "floor"}, wall(-4, "Emitter")]
+    materials = {
+        "floor": {"use": "TracedReflections", "HitLighting": lighting},
+        "fog": {"use": "Fog", "color": 0.25, "density": [0, 0.1, 0.2]},
+    }
+    tables = {"materials": materials, "render": {"medium": "fog"}, "bake": QUICK | {"screen_size": 512}}
+    image = render(scene_of(objects, position=(0, 3, 3), fov=170, **tables)).image
+    np.testing.assert_allclose(image[0, 0], 0.25 + 0.75 * np.exp(-np.array([0, 0.1, 0.2]) * 7 * 2**0.5), 1e-3)
+
+
 def test_facing_reflectors_that_read_the_cache_cast_one_ray():
     materials = {"cached": {"use": "TracedReflections", "HitLighting": 1}}
     scene = scene_of([wall(0, "cached"), wall(6, "cached", -1)], materials=materials, bake=QUICK)
