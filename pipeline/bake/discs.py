@@ -20,6 +20,9 @@ _RANDOM_WIDENING = 4
 _STRETCH_WIDENING = 2
 # The widest disc, against the region's radius or the distance from its centre.
 _WIDEST = 0.1
+# Outside the region photons thin out in steps. Discs grow by this power of the distance, which is faster,
+# as a step in their size would show as a ring.
+_GROWTH = 3
 # Two discs become one if their centres are closer than this share of the radius, so many times over.
 _ALIKE, _MERGES = 0.2, 5
 # A spread of sizes swells a box on every side, so it counts for more than a spread of places.
@@ -135,12 +138,16 @@ def build_map(sender: Sender, region: Region, landed: np.ndarray) -> tuple[int, 
     position, normal, power = (packed(landed[key]) for key in ("position", "normal", "light"))
     strength = np.abs(power) @ _ONES
     strength = np.maximum(strength / strength.max(), 1e-20)
-    widest = packed(_WIDEST * np.maximum(_distances(position, region.center), region.radius))
+    remoteness = np.maximum(_distances(position, region.center).astype(float) / region.radius, 1)
+    widest = packed(_WIDEST * region.radius * remoteness)
     discs = Discs(position, normal, widest, strength, power, landed["direction"] * strength[:, None])
 
     view, is_random = sender.world.fields["view"], landed["is_random"] != 0
     radius = _fitted_radii(sender, discs)
-    stretched = np.clip(radius / np.median(radius), 1, _STRETCH_WIDENING)
+    growth = remoteness**_GROWTH
+    usual = np.median((radius / growth)[remoteness <= np.quantile(remoteness, 0.25)])
+    stretched = np.clip(radius / (usual * growth), 1, _STRETCH_WIDENING)
+    radius = np.maximum(radius, np.minimum(radius, usual) * growth)
     radius = np.minimum(radius * np.where(is_random, _RANDOM_WIDENING, stretched), widest)
     # A focus must not slip between a pixel's samples.
     pixels = min(2 / math.sqrt(sender.scene.render.samples), 1)

@@ -16,7 +16,7 @@ from pipeline.bake.errands import Errand
 from pipeline.bake.outlets import Beam, Cube, Outlet
 from pipeline.bake.photon_map import PhotonMap, gather_photons
 from pipeline.bake.photons import trace_photon
-from pipeline.bake.region import Region
+from pipeline.bake.region import Region, view_directions
 from pipeline.bake.sender import Sender, joined
 from pipeline.engine.film import GOLDEN_RATIO
 from pipeline.engine.lights import light_records
@@ -24,6 +24,9 @@ from pipeline.engine.lights import light_records
 T = TypeVar("T")
 
 _LEAST_PHOTONS = 2000
+_MOST_POINTS_IN_VIEW = 1 << 17
+# How far photons alone bring refracted light, against the region's radius.
+_PHOTON_RADII = 2.2
 # Where each photon lands more often than this, as between mirrors, fewer are sent.
 _USUAL_LANDINGS = 3
 # The sizes for which points in a square make an even lattice that joins up with its neighbours.
@@ -65,29 +68,59 @@ def _shoot(
         return sender.send(Errand.PHOTON, len(volley.places), aim, digest, light=light)
 
 
-def _scout(sender: Sender, light: int, outlet: Outlet, region: Region) -> tuple[np.ndarray, int]:
-    """Each cell's worth, which is more for a bright caustic near the region; and the number of landings."""
+def _scout(
+    sender: Sender, light: int, outlet: Outlet, region: Region, scouts: Volley
+) -> tuple[np.ndarray, int]:
+    """Each one's worth, which is more for a bright caustic near the region; and the number of landings."""
 
     def appraise(rays: slice, landed: np.ndarray) -> tuple[np.ndarray, int]:
         remoteness = np.linalg.norm(landed["position"] - region.center, axis=1) / region.radius
         worth = np.abs(landed["light"]).max(axis=1) / np.maximum(remoteness, 1) ** 8
         return np.bincount(landed["ray"], worth, rays.stop - rays.start), len(landed)
 
-    everywhere = np.ones((len(outlet.rows) - 1, len(outlet.columns) - 1), int)
-    chunks = _shoot(sender, light, outlet, _volley(outlet, everywhere), appraise)
-    worth, landings = zip(*chunks, strict=True)
-    return np.concatenate(worth).reshape(everywhere.shape), sum(landings)
+    chunks = _shoot(sender, light, outlet, scouts, appraise)
+    return np.concatenate([np.zeros(0), *(worth for worth, _ in chunks)]), sum(count for _, count in chunks)
+
+
+def _with_neighbors(worth: np.ndarray) -> np.ndarray:
+    worth = np.pad(worth, 1)
+    worth = np.maximum.reduce([worth[:-2], worth[1:-1], worth[2:]])
+    return np.maximum.reduce([worth[:, :-2], worth[:, 1:-1], worth[:, 2:]])
+
+
+def _points_in_view(sender: Sender) -> np.ndarray:
+    camera, size = sender.scene.camera, sender.scene.render.size
+    shrink = min(math.sqrt(_MOST_POINTS_IN_VIEW / math.prod(size)), 1)
+    directions = view_directions(camera, size, *(math.ceil(side * shrink) for side in size))
+    seen = sender.sightings(Errand.FIND, np.array(camera.position), directions)
+    return seen["position"][seen["hit"] != 0]
+
+
+def _appraise_cells(
+    sender: Sender, light: int, outlet: Outlet, region: Region, in_view: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Each cell's worth, and how often a photon that makes a caustic lands."""
+    first, landings = _scout(sender, light, outlet, region, _volley(outlet, np.ones_like(outlet.claims, int)))
+    worth = _with_neighbors(first.reshape(outlet.claims.shape))
+    # Glass that slips between the cells' scouts would have a black shadow, so more aim at what is in view.
+    places = outlet.places_towards(in_view)
+    rows = np.searchsorted(outlet.rows, places[:, 0]) - 1
+    columns = np.searchsorted(outlet.columns, places[:, 1]) - 1
+    new = np.flatnonzero(worth[rows, columns] == 0)
+    second, more = _scout(sender, light, outlet, region, Volley(places[new], np.zeros(len(new))))
+    each = (landings + more) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)
+    np.maximum.at(worth, (rows[new], columns[new]), second)
+    return worth * (outlet.claims > 0), each
 
 
 def _allot(outlet: Outlet, worth: np.ndarray, budget: float) -> np.ndarray:
     """The size of each cell's lattice."""
-    areas, worth = np.outer(np.diff(outlet.rows), np.diff(outlet.columns)), np.pad(worth, 1)
-    worth = np.maximum.reduce([worth[:-2], worth[1:-1], worth[2:]])
-    worth = np.maximum.reduce([worth[:, :-2], worth[:, 1:-1], worth[:, 2:]])
     chosen = worth > 0
-    wanted = (np.sqrt(worth) * areas)[chosen]
+    wanted = (np.sqrt(worth) * outlet.claims)[chosen]
     # Where two sizes of lattice meet there is a little noise, so few sizes are used.
     steps_down = 2 * np.floor(np.log(wanted.max() / wanted) / math.log(GOLDEN_RATIO**2)).astype(int)
+    steps_down -= outlet.steps_up[chosen]
+    steps_down -= steps_down.min()
     steps, cells = np.unique(steps_down, return_counts=True)
     totals = _FIBONACCI[np.maximum(np.arange(len(_FIBONACCI))[:, None] - steps, 1)] @ cells
     sizes = np.zeros(worth.shape, int)
@@ -95,16 +128,18 @@ def _allot(outlet: Outlet, worth: np.ndarray, budget: float) -> np.ndarray:
     return sizes
 
 
-def _photons_of(sender: Sender, region: Region, index: int, light: np.void, budget: int) -> np.ndarray | None:
+def _photons_of(
+    sender: Sender, region: Region, in_view: np.ndarray, index: int, light: np.void, budget: int
+) -> np.ndarray | None:
     outlet = (
-        Beam(light["axis"], region, float(sender.world.fields["reach"]))
+        Beam(light["axis"], region, float(sender.world.fields["reach"]), sender.engine.geometry.planes)
         if light["distant"]
         else Cube(light["position"], region)
     )
-    worth, landings = _scout(sender, index, outlet, region)
+    worth, landings = _appraise_cells(sender, index, outlet, region, in_view)
     if not worth.any():
         return None
-    fewer = max(landings / np.count_nonzero(worth) / _USUAL_LANDINGS, 1)
+    fewer = max(landings / _USUAL_LANDINGS, 1)
     volley = _volley(outlet, _allot(outlet, worth, budget / fewer))
 
     def weigh(rays: slice, landed: np.ndarray) -> np.ndarray:
@@ -119,9 +154,11 @@ def bake_caustics(sender: Sender, region: Region) -> None:
     lights = light_records(sender.scene.lights, sender.engine.shading.lights)
     shining, maps = np.flatnonzero(lights["area"] == 0), PhotonMap.allocate(len(lights))
     budget = max(sender.scene.bake.photons // len(shining), _LEAST_PHOTONS)
+    baked, in_view = sender.world.fields["baked"], _points_in_view(sender)
+    baked["photon_center"], baked["photon_radius"] = region.center, _PHOTON_RADII * region.radius
     for index in shining.tolist():
-        landed = _photons_of(sender, region, index, lights[index], budget)
+        landed = _photons_of(sender, region, in_view, index, lights[index], budget)
         if landed is not None:
             maps[index] = build_map(sender, region, landed)
-    sender.world.fields["baked"]["gather_photons"] = gather_photons.address()
+    baked["gather_photons"] = gather_photons.address()
     sender.publish("photon_maps", maps)

@@ -6,7 +6,7 @@ camera cast them for photons too: a photon splits wherever a ray would, and its 
 
 from pipeline.bake.errands import Batch, write_down
 from pipeline.scheduler.area_lights import is_diffuse_bounce
-from pipeline.scheduler.caustics import refracts
+from pipeline.scheduler.caustics import photon_share, refracts
 from pipeline.scheduler.lighting import takes_light
 from pipeline.scheduler.media import cross_volume
 from pipeline.scheduler.recursion import reflect_and_refract
@@ -56,12 +56,12 @@ def _continue_path(thread: Thread, frame: Frame) -> Bool:
     before, photon = parent.photon, frame.photon
     photon.gone = before.gone + parent["Surface:Distance"]
     photon.is_turned = before.is_turned | (kind != Kind.REFRACTION) | refracts(parent)
+    across = goes_across(parent, frame.rays.direction)
+    photon.is_refracted = before.is_refracted | (across & refracts(parent))
     with when(thread.world.wants(Need.RANDOM)):
         before.is_random |= parent.dimension != before.dimension + DIMENSIONS_PER_RAY
     photon.is_random, before.dimension = before.is_random, parent.dimension
-    return ~(
-        (kind == Kind.CUSTOM) & is_diffuse_bounce(thread, parent, goes_across(parent, frame.rays.direction))
-    )
+    return ~((kind == Kind.CUSTOM) & is_diffuse_bounce(thread, parent, across))
 
 
 def _land(thread: Thread, frame: Frame, batch: Batch) -> None:
@@ -72,7 +72,8 @@ def _land(thread: Thread, frame: Frame, batch: Batch) -> None:
     power = (
         first["Light:Illumination"] * frame["Ray:Weight"] * select(light.distant, 1.0, distance * distance)
     )
-    write_down(batch, frame, power, frame.photon.is_random)
+    share = select(frame.photon.is_refracted, photon_share(thread, frame.point.position), 1.0)
+    write_down(batch, frame, power * share, frame.photon.is_random)
 
 
 @routine
@@ -82,7 +83,8 @@ def trace_photon(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> N
     with masked(mask), region() as flight:
         photon.dimension = Int(0)
         with when(frame.depth == 1):
-            photon.gone, photon.is_turned, photon.is_random = Float(0), Bool(False), Bool(False)
+            photon.gone = Float(0)
+            photon.is_turned = photon.is_refracted = photon.is_random = Bool(False)
             if mode.media:
                 with when(is_distant):
                     _come_from_infinity(thread, frame, mode)

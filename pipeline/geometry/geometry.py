@@ -40,6 +40,8 @@ class Geometry:
         self.address = address(self._scenery)
         # The low and high corners of everything but planes; both 0 if there is nothing.
         self.bounds = np.zeros((2, 3))
+        # A point and the normal of each plane.
+        self.planes = flat.primitives["values"][flat.tree_starts[-1] :, :8].reshape(-1, 2, 4)[..., :3]
         self._grow_trees(threads)
         scenery = self._scenery[0]
         scenery["low"][:3], scenery["high"][:3] = self.bounds

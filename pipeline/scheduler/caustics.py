@@ -4,13 +4,17 @@ from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.stages import run_stage
 from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.world import Mode
+from vsl.builtins.common import saturate
 from vsl.lanes import (
     INFINITY,
     Bool,
     Bool16,
+    Float,
     Int,
     Pointer,
     Signature,
+    Variable,
+    Vec,
     Vec16,
     active,
     count,
@@ -24,6 +28,8 @@ from vsl.lanes import (
 from vsl.types import Stage
 
 _GATHER = Signature((Pointer, Int, Bool16, Vec16, Vec16), tuple[Vec16, Vec16])
+# Shadow rays take over from photons across this share of their radius.
+_FADE = 0.6
 
 
 def refracts(frame: Frame) -> Bool:
@@ -31,10 +37,18 @@ def refracts(frame: Frame) -> Bool:
     return (frame["Surface:Refraction"] != 0) | (frame["Surface:Eta"] != 0)
 
 
-def leave_to_photons(shadow: Frame) -> None:
-    """Stops a shadow ray at a surface through which photons bring the same light."""
-    with when(shadow.light.area == 0), when(refracts(shadow)):
-        shadow["Light:Illumination"] = 0
+def photon_share(thread: Thread, position: Vec) -> Float:
+    """How much of the refracted light at a point is left to photons. Far away they would lie too thin."""
+    baked = thread.world.baked
+    fade = saturate((length(position - baked.photon_center) / baked.photon_radius - 1) / _FADE)
+    return 1 - fade * fade * (3 - 2 * fade)
+
+
+def leave_to_photons(thread: Thread, frame: Frame, shadow: Frame, is_refracted: Variable[Bool]) -> None:
+    """At the first surface that refracts, takes from a shadow ray the light that photons bring."""
+    with when(shadow.light.area == 0), when(refracts(shadow) & ~is_refracted.value):
+        shadow["Light:Illumination"] *= 1 - photon_share(thread, frame.point.position)
+        is_refracted.value = Bool(True)
 
 
 def shine_caustic(thread: Thread, frame: Frame, mode: Mode, index: Int) -> None:

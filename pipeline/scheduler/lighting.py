@@ -57,6 +57,7 @@ def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, 
     shadow.light, shadow.path_step, thread.carries_distant_light = frame.light, Int(-1), frame.light.distant
     for channel in ("Light:Direction", "Light:Distance", "Light:Illumination", "Ray:Weight"):
         shadow[channel] = frame[channel]
+    is_refracted = Variable(Bool(False), WIDTH)
 
     def way_left() -> Float:
         gone = dot(shadow.rays.origin - frame.point.position, shadow.rays.direction)
@@ -72,7 +73,7 @@ def filter_light(thread: Thread, frame: Frame, mask: Bool16, across: Bool16, *, 
             with when(hit):
                 run_stage(thread, shadow, mode, Stage.SURFACE_FILTERING)
                 if mode.caustics:
-                    leave_to_photons(shadow)
+                    leave_to_photons(thread, frame, shadow, is_refracted)
             walk.leave(~is_nonzero(shadow["Light:Illumination"]))
         report(thread, shadow, mode, Event.RAY_ENDS)
         frame["Light:Illumination"] = shadow["Light:Illumination"]

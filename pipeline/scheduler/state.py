@@ -57,10 +57,11 @@ class Medium(Record):
 
 
 class Photon(Record):
-    """The path so far: its length, and whether anything turned it or drew a random number."""
+    """The path so far: its length, and whether anything turned it, refracted it or drew a random number."""
 
     gone: Float16
     is_turned: Bool16
+    is_refracted: Bool16
     is_random: Bool16
     # The frame's own, when it last cast a ray.
     dimension: Int16

@@ -108,6 +108,9 @@ class Baked(Record):
     sky: Pointer
     photon_maps: Pointer
     gather_photons: Pointer
+    # The ball within which photons alone bring refracted light.
+    photon_center: Vec
+    photon_radius: Float
 
 
 class World(Record):

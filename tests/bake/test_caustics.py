@@ -104,6 +104,26 @@ def test_fog_dims_the_suns_photons_as_it_does_its_shadow_rays(medium, density, f
     np.testing.assert_allclose(image, transmitted(1) * np.exp(-density * (to_sun + to_camera)), rtol=0.02)
 
 
+@pytest.mark.parametrize(("depth", "slope"), [(1, 1), (40, 1), (1, 4), (2000, 0)])
+def test_calm_water_lights_the_floor_evenly_to_the_horizon(depth, slope):
+    water = {"shape": "plane", "point": [0, depth, 0], "material": "glass"}
+    view = {"position": (0, 0.8, 6), "look_at": (0, 0, 0), "settings": {"reflection_depth": 0}}
+    image, _ = shot([water], SUN | {"direction": [slope, -1, 0]}, side=96, photons=200_000, **view)
+    cosine = 1 / np.hypot(slope, 1)
+    through_one_face = 2 * transmitted(cosine) / (1 + transmitted(cosine))
+    np.testing.assert_allclose(image[32:], cosine * through_one_face, rtol=0.05)
+
+
+@pytest.mark.parametrize("light", [SUN, POINT | {"position": [0, 30, 0], "color": 900}])
+def test_a_bead_that_is_tiny_in_the_region_still_gets_photons(light):
+    bead = {"shape": "box", "min": [0.02, 2, 0.02], "max": [0.14, 2.001, 0.14], "material": "glass"}
+    tables = {"render": {"caustics": True, "size": [32, 32]}, "lights": [light]}
+    tables["materials"] = {"white": {"use": "Matte", "color": 1}, "glass": {"use": "Glass"}}
+    view = {"position": (0.08, 1, 0.08), "look_at": (0.08, 0, 0.08), "fov": 1}
+    image = render(scene_of([FLOOR, bead], bake={"min": [-50] * 3, "max": [50] * 3}, **view, **tables)).image
+    np.testing.assert_allclose(image, transmitted(1), rtol=0.03)
+
+
 def test_a_thin_sheet_is_left_to_shadow_rays():
     sheet = {"shape": "plane", "point": [0, 2, 0], "material": "Sheet"}
     image, points = shot([sheet], POINT, vsl=SHEET)
