@@ -108,7 +108,7 @@ def _appraise_cells(
     columns = np.searchsorted(outlet.columns, places[:, 1]) - 1
     new = np.flatnonzero(worth[rows, columns] == 0)
     second, more = _scout(sender, light, outlet, region, Volley(places[new], np.zeros(len(new))))
-    each = (landings + more) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)
+    each = (landings + more) / max(int(np.count_nonzero(first) + np.count_nonzero(second)), 1)
     np.maximum.at(worth, (rows[new], columns[new]), second)
     return worth * (outlet.claims > 0), each
 

@@ -61,7 +61,7 @@ def test_only_the_tables_that_are_called_are_baked():
     renderer = Renderer(scene_of([ball("Shiny")], vsl, bake=QUICK))
     renderer.expose()
     baked = renderer.world.fields["baked"]
-    assert [name for name in baked.dtype.names if baked[name]] == ["reflection_probes"]
+    assert [name for name in baked.dtype.names if baked[name].any()] == ["reflection_probes"]
 
 
 @pytest.mark.parametrize("steps", [0, 2, 5, 9])
