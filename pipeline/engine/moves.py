@@ -10,7 +10,7 @@ from vsl.lanes import ROW
 from vsl.types import Stage, Type
 
 Moves = list[tuple[int, int]]
-_SET_ON_A_MISS = ("Hit", "Distance", "Illumination", "Alpha", "Outside", "Visibility", "Haze")
+_SET_ON_A_MISS = ("Hit", "Distance", "Illumination", "Alpha", "Outside", "MediaFilter", "MediaGlow")
 
 
 def _copies(channel: Channel, source: int, target: int) -> Moves:

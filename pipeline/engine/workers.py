@@ -66,7 +66,7 @@ class Worker:
         context = Frame.offsets["rays"] + Rays.offsets["context"]
         self.frames[:, context : context + 8].view(np.uint64)[:] = address(self.memory)
         # With no media, nothing writes these.
-        for channel, rows in (("Surface:Outside", 1), ("Ray:Medium", 1), ("Surface:Visibility", 3)):
+        for channel, rows in (("Surface:Outside", 1), ("Ray:Medium", 1), ("Surface:MediaFilter", 3)):
             self.frames[:, BUILT_IN_ROWS[channel] :][:, : rows * ROW].view(np.float32)[:] = 1
 
     def collect_counts(self) -> None:

@@ -175,7 +175,7 @@ def _built_in_rows() -> tuple[dict[str, int], int]:
         "ObjectId": "object_id",
     }
     rows |= {f"Surface:{field}": point + SurfacePoint.offsets[name] for field, name in described.items()}
-    rows |= {"Surface:Visibility": Frame.offsets["through"], "Surface:Haze": Frame.offsets["glow"]}
+    rows |= {"Surface:MediaFilter": Frame.offsets["through"], "Surface:MediaGlow": Frame.offsets["glow"]}
     end = Frame.dtype.itemsize
     for channel in CHANNELS.values():
         is_shared = channel.sample == "Light" and channel.field.lower() in Light.offsets
