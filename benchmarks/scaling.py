@@ -7,6 +7,7 @@ Glass is at depth 16, and its amount is in pixels. "Growth" is the larger job ov
 
 import argparse
 import json
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -25,6 +26,8 @@ started = time.perf_counter()
 render(Scene.from_dict(tables))
 print(time.perf_counter() - started)
 """
+# A larger picture would pass the limit on size.
+_MOST_TIMES = {"pixels": 4}
 
 
 class Cost(NamedTuple):
@@ -59,9 +62,11 @@ def measure(tables: Tables) -> Cost:
         cold, warm = (
             channelray(["render", "scene.toml", "--stats", "stats.json"], scratch) for _ in range(2)
         )
-        python = run(
-            [sys.executable, "-c", _FROM_PYTHON], scratch, {"CHANNELRAY_CACHE": str(scratch / "cache")}
-        )
+        # VSL is cached with its place in a file, so the command has not warmed it for Python.
+        for _ in range(2 if "vsl" in tables else 1):
+            python = run(
+                [sys.executable, "-c", _FROM_PYTHON], scratch, {"CHANNELRAY_CACHE": str(scratch / "cache")}
+            )
         phases = json.loads((scratch / "stats.json").read_text())["seconds"]
     return Cost(
         cold.seconds,
@@ -84,7 +89,7 @@ def main() -> None:
     table = Table("Large jobs", "workload      ", *columns)
     for name in arguments.names or WORKLOADS:
         make, usual = WORKLOADS[name]
-        amount = round(usual * arguments.times)
+        amount = round(usual * min(arguments.times, _MOST_TIMES.get(name, math.inf)))
         small, large = measure(make(round(amount / 10))), measure(make(amount))
         phase = max(large.phases, key=large.phases.__getitem__)
         growth = large.cold / small.cold, large.warm / small.warm, large.megabytes / small.megabytes
