@@ -16,11 +16,12 @@ from pipeline.engine.textures import install_images
 from pipeline.engine.workers import Worker, run_together, stack_for, usable_threads
 from pipeline.engine.world import WorldRecord
 from pipeline.geometry import Geometry, build
+from pipeline.geometry.seams import faces_itself
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.film import expose_tiles
 from pipeline.scheduler.geometry import routine_addresses
 from pipeline.scheduler.queries import find_transparent
-from pipeline.scheduler.world import Mode
+from pipeline.scheduler.world import Mode, Need
 from vsl.types import Stage
 
 
@@ -53,6 +54,9 @@ class Engine:
             [self.program.kernels[number].address() for number in self.program.field_kernels]
         )
         self.geometry.set_opaque(self._opaque_bindings())
+        if self.mode.media and self.geometry.has_seams():
+            self.world.fields["needs"] |= Need.SEAMS.value
+            self.world.update(faces_itself=faces_itself.address(features=self.geometry.features))
         self.seconds = {"compile": perf_counter() - built, "build": built - started}
 
     def _fill_world(self) -> WorldRecord:

@@ -12,6 +12,7 @@ from pipeline.geometry.flatten import Flattened, flatten, kinds_of, name_of
 from pipeline.geometry.layout import DEEPEST_TREE, NOTHING, Leaf, Node, Scenery
 from pipeline.geometry.ordering import order_table
 from pipeline.geometry.references import references_of
+from pipeline.geometry.seams import any_seam
 from pipeline.geometry.sweep import MOST_PRIMITIVES, TESTS_PER_WALK, can_sweep
 from pipeline.shapes import Shape
 from pipeline.shapes.pieces import Kind
@@ -36,6 +37,7 @@ class Geometry:
         self._roots = np.full(len(flat.tree_starts) - 1, NOTHING, np.int32)
         self._opaque = np.full(len(self.bindings), -1, np.int32)
         self._functions = np.zeros(len(self.fields), np.uint64)
+        self._seams: dict[bytes, bool] = {}
         self._scenery = Scenery.allocate()
         self.address = address(self._scenery)
         # The low and high corners of everything but planes; both 0 if there is nothing.
@@ -87,6 +89,13 @@ class Geometry:
             self._opaque[:] = opaque
             leaves = self._leaves[self._scenery["first_leaf"][0] : self._scenery["end_leaf"][0]]
             leaves["opaque"] = opaque[self._flat.primitives["binding"]][leaves["primitives"]]
+
+    def has_seams(self) -> bool:
+        """Whether any mesh that light can enter has parts that lie face to face."""
+        key = self._opaque.tobytes()
+        if key not in self._seams:
+            self._seams[key] = any_seam(self.address, self._flat, self._roots, self._opaque)
+        return self._seams[key]
 
     def set_fields(self, addresses: Sequence[int]) -> None:
         """Gives the machine code for each name in `fields`. It must be called before any ray is traced."""

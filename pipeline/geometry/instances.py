@@ -12,7 +12,7 @@ from vsl.lanes import Bool, Bool16, Int, Variable, length, masked, region, routi
 
 def enter(search: Search, instance: Int, mask: Bool) -> Bool:
     """The lanes that meet the instance. Unless a blocker is sought, the rays are brought up to date."""
-    goal = Goal.BLOCKER if search.goal is Goal.BLOCKER else Goal.NEAREST
+    goal = Goal.NEAREST if search.goal is Goal.NEAREST_OF_OTHERS else search.goal
     features = Features((), search.features.instanced_kinds)
     return _enter(search.scenery, search.rays, instance, mask, goal=goal, features=features)
 
@@ -35,7 +35,9 @@ def _enter(
     mask &= is_sound(local)
     met = Variable(Bool(False), mask.width)
     with region(1) as visit:
-        if Kind.FIELD in features.instanced_kinds:
+        if Kind.FIELD in features.instanced_kinds and goal is Goal.NEAREST_FRONT:
+            visit.leave(root & KIND_MASK == Kind.FIELD)
+        elif Kind.FIELD in features.instanced_kinds:
             with when(root & KIND_MASK == Kind.FIELD):
                 number = leaf_at(scenery.leaves, root).lane(0).primitives
                 field = scenery.primitives[number]

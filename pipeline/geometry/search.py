@@ -17,6 +17,8 @@ from vsl.lanes import WIDTH, Bool, Int, Variable, length_squared, masked, region
 class Goal(Enum):
     NEAREST = auto()
     NEAREST_OF_OTHERS = auto()
+    # Only triangles count, and only from the front.
+    NEAREST_FRONT = auto()
     # Any opaque thing. The rays are left as they were.
     BLOCKER = auto()
 

@@ -36,6 +36,12 @@ _GAP = 2.0**-20
 # A ray that meets the very corner of a room must end inside it, so rays stop this share short.
 # A sphere has no corners, and a small one would magnify the shift.
 _SHORTFALL = 2.0**-21
+# Surfaces within this many gaps of each other lie on each other.
+REACH_IN_GAPS = 2
+
+
+def gap_at(position: Vec, magnitude: Float) -> Float:
+    return _GAP * (magnitude + largest(position))
 
 
 def _flipped(vec: Vec, flip: Bool16) -> Vec:
@@ -91,7 +97,7 @@ def _place(scenery: Scenery, rays: Rays, surface: SurfacePoint, index: Int, feat
             footings.smooth.value = frame.normal_out(footings.smooth.value) * shrink
     outward = footings.normal.value
     surface.position = position = point - outward * footings.height.value
-    surface.gap = _GAP * (footings.magnitude.value + largest(position)) + scenery.gap_growth * rays.distance
+    surface.gap = gap_at(position, footings.magnitude.value) + scenery.gap_growth * rays.distance
     surface.entering = entering = dot(outward, rays.direction) < 0
     surface.geometric_normal = normal = _flipped(outward, ~entering)
     if features.smooth:

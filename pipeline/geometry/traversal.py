@@ -29,6 +29,8 @@ def _send_beams(search: Search, root: Int, tally: Tally, in_main_tree: bool, hin
         finished = beam.walk(search, root, tally, hint, in_main_tree)
         return select(finished, False, tally.live.value)
     everyone = tally.live.value
+    if search.goal is Goal.NEAREST_FRONT:
+        return everyone
     left, beamed = Variable(everyone), Tally(search, everyone)
     with loop() as tries:
         with when(beam.walk(search, root, beamed, hint, in_main_tree)):

@@ -46,6 +46,7 @@ from vsl.lanes import (
     Vec4,
     copysign,
     count,
+    dot,
     each_distinct,
     each_lane,
     loop,
@@ -190,9 +191,13 @@ class _Crowd:
 
     def _intersect(self, lane: Int, leaf: Leaf, kind: Kind, require: Require) -> Hit:
         ray, walker = self._search.rays.lane(lane), self._walkers[lane]
+        fronts_only = self._search.goal is Goal.NEAREST_FRONT
         if kind is Kind.TRIANGLE:
-            shear = Shear(walker.axis, walker.slopes, walker.intercepts)
-            return Triangle(leaf.values).intersect(ray, shear, lambda _: None)
+            triangle, shear = Triangle(leaf.values), Shear(walker.axis, walker.slopes, walker.intercepts)
+            found, distance = triangle.intersect(ray, shear, lambda _: None)
+            return Hit(found & (dot(triangle.normal, ray.direction) < 0) if fronts_only else found, distance)
+        if fronts_only:
+            return Hit(Bool(False), Float(0))
         return SOLIDS[kind](leaf.values).intersect(ray, require)
 
     def _cross(self, lane: Int, met: Bool, blocked: Bool, top: Variable[Int]) -> None:

@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 
 from pipeline.geometry import Scenery
 from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays
+from pipeline.geometry.surface import REACH_IN_GAPS
 from pipeline.scheduler.geometry import describe, touching
 from pipeline.scheduler.media import enter_object, has_inside, has_volume_shader, without
 from pipeline.scheduler.rows import reset_surface
@@ -40,8 +41,6 @@ from vsl.lanes import (
     when,
 )
 from vsl.types import Stage
-
-_REACH_IN_GAPS = 2
 
 
 class _Role(IntEnum):
@@ -130,7 +129,7 @@ def _cross_all(thread: Thread, frame: Frame, mask: Bool16, probe: Rays, met: Ign
         for lanes, rays in ((own, frame.rays), (~own, probe)):
             with when(lanes):
                 describe(world, rays, frame.point)
-        frame.point.gap = maximum(frame.point.gap, gap) * (1 + _REACH_IN_GAPS)
+        frame.point.gap = maximum(frame.point.gap, gap) * (1 + REACH_IN_GAPS)
 
 
 @routine
@@ -138,7 +137,7 @@ def resolve_contact(thread: Thread, frame: Frame, mask: Bool16) -> None:
     """May replace the hit, and moves `frame.beyond` across the surfaces that are not shaded."""
     world, probe, met = thread.world, thread.child_of(frame).rays, Ignored.on_stack()
     with masked(mask), when((frame.medium != 0) | (Scenery(world.scenery).opaque[frame.binding] == 0)):
-        normal, reach = frame.point.geometric_normal, frame.point.gap * _REACH_IN_GAPS
+        normal, reach = frame.point.geometric_normal, frame.point.gap * REACH_IN_GAPS
         # A surface behind the ray's origin has been dealt with already.
         above = minimum(reach, -dot(frame.rays.direction, normal) * frame.rays.distance)
         with unmasked():

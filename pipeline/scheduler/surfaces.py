@@ -10,6 +10,7 @@ from pipeline.scheduler.geometry import closest, describe
 from pipeline.scheduler.media import cross_boundaries, cross_volume, enter_list, leave_objects
 from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.rows import reset_surface
+from pipeline.scheduler.seams import pass_seams
 from pipeline.scheduler.stages import any_surface_has, run_stage
 from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.world import Mode, Need
@@ -109,7 +110,10 @@ def meet(thread: Thread, frame: Frame, mask: Bool16, *, mode: Mode) -> Bool16:
     frame.through, frame.glow = Vec.filled(1), Vec.filled(0)
     with masked(mask), loop(WIDTH) as search:
         search.leave(~_meet_next(thread, frame, mode, passed.value))
-        search.leave(~cross_boundaries(thread, frame, active()))
+        is_false = Variable(pass_seams(thread, frame))
+        with when(~is_false.value):
+            is_false.value = cross_boundaries(thread, frame, active())
+        search.leave(~is_false.value)
         report(thread, frame, mode, Event.FALSE_HIT)
         search.leave(~may_cast(thread, frame))
         passed.value = frame["Surface:Distance"]

@@ -49,6 +49,7 @@ class Need(IntFlag):
     SHADOW_LIFT = auto()
     SHADOWS = auto()
     TOUCHING = auto()
+    SEAMS = auto()
     VOLUMES = auto()
     MOVING_ORIGIN = auto()
     AREA_LIGHTS = auto()
@@ -120,6 +121,7 @@ class World(Record):
     closest: Pointer
     occluded: Pointer
     touching: Pointer
+    faces_itself: Pointer
     describe: Pointer
     described: Int
     # Leaves out the details that are recorded from the camera's hits and used nowhere else.

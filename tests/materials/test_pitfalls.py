@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import trimesh
 from pytest import approx
 
 from pipeline import UserError, load, render
+from pipeline.renderer import Renderer
 from tests.materials.helpers import (
     COMPASS,
     DEEP,
@@ -77,6 +79,37 @@ def test_two_boxes_that_share_a_face_look_like_one(offset):
     halves = [box("m", (-1, -1, -1), (0, 1, 1), **keys), box("m", (0, -1, -1), (1, 1, 1), **keys)]
     whole = picture([box("m", [-1] * 3, [1] * 3, **keys)], 48, **tables)
     np.testing.assert_allclose(picture(halves, 48, **tables), whole, atol=0.01)
+
+
+def _mesh_of_boxes(*corners_and_cuts):
+    parts = []
+    for low, high, cuts in corners_and_cuts:
+        parts.append(trimesh.creation.box(bounds=[low, high]))
+        for _ in range(cuts):
+            parts[-1] = parts[-1].subdivide()
+    mesh = trimesh.util.concatenate(parts)
+    return {"shape": "mesh", "vertices": np.array(mesh.vertices), "faces": np.array(mesh.faces)}
+
+
+@pytest.mark.parametrize(
+    ("offset", "mirror", "cuts"), [(0, 1, 0), (1000, -1, 1), (0, -1, 5)], ids=["plain", "far", "instanced"]
+)
+def test_two_parts_of_a_mesh_that_share_a_face_look_like_one(offset, mirror, cuts):
+    keys = {"material": "m", "scale": [mirror, 1, 1], "rotate": [0, 30, 0], "translate": [offset, 0, 0]}
+    view = {"position": (offset + 3, 1.5, 4), "look_at": (offset, 0, 0), "render": DEEP | {"threshold": 1e-3}}
+    tables = {"materials": {"m": use("Glass", absorption=[0.1, 0.4, 0.2])}, "environment": WHITE_SKY, **view}
+    halves = _mesh_of_boxes(((-1, -1, -1), (0, 1, 1), cuts), ((0, -1, -1), (1, 1, 1), 0))
+    twin = halves | {"material": "Matte", "translate": [offset, 1e4, 0]}
+    whole = picture([{"shape": "box", "min": [-1] * 3, "max": [1] * 3} | keys], 48, **tables)
+    np.testing.assert_allclose(picture([halves | keys, twin], 48, **tables), whole, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("gap", "material", "found"), [(0, "Glass", True), (1e-4, "Glass", False), (0, "Matte", False)]
+)
+def test_only_clear_meshes_with_touching_parts_pay_for_seams(gap, material, found):
+    mesh = _mesh_of_boxes(((-1, -1, -1), (0, 1, 1), 0), ((gap, 0.7, 0.7), (1, 0.8, 0.8), 0))
+    assert Renderer(scene_of([mesh | {"material": material}, ball("Glass")])).geometry.has_seams() == found
 
 
 @pytest.mark.parametrize(

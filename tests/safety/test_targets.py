@@ -4,6 +4,7 @@ import itertools
 import re
 
 import llvmlite.binding as llvm
+import numpy as np
 import pytest
 
 import materials
@@ -49,6 +50,7 @@ def routines_of_a_full_scene():
         ball("Glass"),
         ball("Chrome") | {"scale": [1, 2, 1]},
         {"shape": "box"},
+        {"shape": "mesh", "vertices": np.eye(3), "faces": [[0, 1, 2], [2, 1, 0]], "material": "Glass"},
         {"shape": "disc"},
         {"shape": "cylinder"},
         {"shape": "sdf", "function": "orb", "min": [-1] * 3, "max": [1] * 3},
