@@ -8,12 +8,13 @@ from pipeline.bake.field import Field
 from pipeline.bake.reflection_probes import bake_reflection_probes
 from pipeline.bake.region import survey
 from pipeline.bake.screen import bake_screen
-from pipeline.bake.sender import CancelledError, Sender
+from pipeline.bake.sender import CancelledError, Sender, overflowing_quietly
 from pipeline.bake.shelter import sheltered_bounds
 from pipeline.bake.surface_cache import bake_surface_cache
 from pipeline.engine.core import Engine
 
 
+@overflowing_quietly()
 def bake(engine: Engine) -> None:
     """Stops early if the engine is cancelled."""
     sender, called = Sender(engine), engine.program.builtins

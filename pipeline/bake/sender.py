@@ -27,6 +27,11 @@ def packed(vectors: Any) -> np.ndarray:
     return np.ascontiguousarray(vectors, np.float32)
 
 
+def overflowing_quietly() -> np.errstate:
+    """Huge colours overflow as they bounce. The film reports that, where it reaches the picture."""
+    return np.errstate(over="ignore", invalid="ignore")
+
+
 class Sender:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.world, self.scene = engine, engine.world, engine.scene
@@ -73,6 +78,7 @@ class Sender:
         starts = range(0, total, chunk)
         waiting, results = iter(starts), dict[int, T]()
 
+        @overflowing_quietly()
         def job(worker: Worker) -> None:
             while not self.engine.is_cancelled and (start := next(waiting, None)) is not None:
                 results[start] = work(worker, slice(start, min(start + chunk, total)))

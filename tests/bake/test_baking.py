@@ -108,3 +108,13 @@ def test_an_endless_loop_met_while_baking_is_an_error():
 def test_bad_settings_are_named(bake, message):
     with pytest.raises(UserError, match=message):
         scene_of(bake=bake)
+
+
+@pytest.mark.filterwarnings("error")
+def test_colours_that_overflow_as_they_bounce_are_reported_like_any_other_fault():
+    vsl = """material Huge { surface properties { Surface:Color = 1e30 }
+        surface finishing { Surface:Illumination = surface_cache(Surface:Position, Surface:Normal) } }"""
+    objects = [FLOOR | {"material": "Huge"}, ball("Huge", (0, 1, 0))]
+    tables = {"environment": {"color": 1}, "render": {"size": [8, 8]}, "bake": QUICK | {"bounces": 3}}
+    result = render(scene_of(objects, vsl, position=(0, 3, 7), **tables))
+    assert result.warnings and np.isfinite(result.image).all()
