@@ -6,19 +6,13 @@ from pipeline.bake.errands import Errand
 from pipeline.bake.field import without_recursion
 from pipeline.bake.region import view_directions
 from pipeline.bake.sender import Sender, joined
-from pipeline.basics.vectors import unit
+from pipeline.basics.vectors import spread_over_sphere, unit
 
 _VIEW_SIDE, _RAYS, _MOST_POINTS = 40, 32, 1500
 # A point counts if this many of its rays are stopped, as a share of the most that any point has.
 _SHELTERED = 0.2
 # Rays start this far off their surface, as a share of its distance from the camera.
 _LIFT = 2e-3
-
-
-def _spread_over_sphere(count: int) -> np.ndarray:
-    heights, turns = 1 - (2 * np.arange(count) + 1) / count, np.arange(count) * np.pi * (3 - np.sqrt(5))
-    radii = np.sqrt(1 - heights**2)
-    return np.column_stack([radii * np.cos(turns), heights, radii * np.sin(turns)])
 
 
 def _in_view(sender: Sender) -> np.ndarray:
@@ -46,7 +40,7 @@ def _look_around(sender: Sender, points: np.ndarray) -> np.ndarray:
     positions, normals = points["position"][:, None], points["normal"][:, None]
     lifts = _LIFT * np.linalg.norm(positions - sender.scene.camera.position, axis=-1, keepdims=True)
     return sender.sightings(
-        Errand.FIND, positions + lifts * normals, unit(normals + _spread_over_sphere(_RAYS))
+        Errand.FIND, positions + lifts * normals, unit(normals + spread_over_sphere(_RAYS))
     )
 
 

@@ -26,3 +26,11 @@ def across(axes: np.ndarray) -> np.ndarray:
     """A unit vector square to each unit axis: the nearest to x, or for an axis near x, to -z or z."""
     guide = np.where(np.abs(axes[:, :1]) < 0.9, [1.0, 0, 0], axes[:, :1] * [0, 0, -1.0])
     return unit(guide - axes * np.einsum("ni,ni->n", guide, axes)[:, None])
+
+
+def spread_over_sphere(count: int, start: float = 0) -> np.ndarray:
+    """Directions spread evenly along a spiral, which is turned by `start` of its steps."""
+    numbers = np.arange(count)
+    heights, turns = 1 - (2 * numbers + 1) / count, (numbers + start) * np.pi * (3 - np.sqrt(5))
+    radii = np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(turns), heights, radii * np.sin(turns)])

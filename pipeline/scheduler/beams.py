@@ -1,8 +1,9 @@
 """The ellipse in which a pixel's beam meets a surface, for filtering."""
 
+from pipeline.geometry.packets import LOCAL_POSITION
 from pipeline.scheduler.state import Frame
 from pipeline.scheduler.world import World
-from vsl.lanes import Bool16, Vec, cross, dot, length_squared, masked, maximum, routine, select, sqrt
+from vsl.lanes import Bool16, Vec, cross, dot, length_squared, masked, maximum, routine, select, sqrt, when
 
 # Bounds the ellipse's length where the ray skims the surface.
 _LEAST_COSINE = 1e-4
@@ -24,9 +25,11 @@ def measure_beam(world: World, frame: Frame, mask: Bool16) -> None:
     to_u, to_v = cross(point.bitangent, normal), cross(normal, point.tangent)
     area = dot(point.tangent, to_u)
     per_area = select(area != 0, 1 / area, 0.0)
-    to_local = point.local_x, point.local_y, point.local_z
     with masked(mask):
         for axis, step in (("x", short), ("y", long)):
             frame[f"Surface:dPd{axis}"] = step
-            frame[f"Surface:dLocald{axis}"] = Vec(*(dot(step, row) for row in to_local))
             frame[f"Surface:dUVd{axis}"] = Vec(dot(step, to_u), dot(step, to_v)) * per_area
+        with when(world.described & LOCAL_POSITION != 0):
+            to_local = point.local_x, point.local_y, point.local_z
+            for axis, step in (("x", short), ("y", long)):
+                frame[f"Surface:dLocald{axis}"] = Vec(*(dot(step, row) for row in to_local))

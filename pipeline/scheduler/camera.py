@@ -2,8 +2,7 @@
 
 import math
 
-import numpy as np
-
+from pipeline.basics.vectors import spread_over_sphere
 from pipeline.scheduler.media import enter_list, fill_medium, has_volume_shader
 from pipeline.scheduler.rows import fill_rows, reset_surface
 from pipeline.scheduler.sampling import mix, random_pair
@@ -45,12 +44,7 @@ _VOTES_TO_BE_INSIDE = 5
 
 def _approaches() -> Vec:
     """Directions spread evenly over the sphere, none along an axis."""
-    lanes = np.arange(WIDTH) + 0.5
-    height, turn = 1 - 2 * lanes / WIDTH, lanes * math.pi * (3 - math.sqrt(5))
-    radius = np.sqrt(1 - height**2)
-    return Vec(
-        *(Float.from_lanes(list(axis)) for axis in (radius * np.cos(turn), height, radius * np.sin(turn)))
-    )
+    return Vec(*(Float.from_lanes(list(axis)) for axis in spread_over_sphere(WIDTH, 0.5).T))
 
 
 @routine

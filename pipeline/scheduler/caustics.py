@@ -4,7 +4,7 @@ from pipeline.scheduler.recording import Event, report
 from pipeline.scheduler.stages import run_stage
 from pipeline.scheduler.state import Frame, Thread
 from pipeline.scheduler.world import Mode
-from vsl.builtins.common import saturate
+from vsl.builtins.common import smoothstep
 from vsl.lanes import (
     INFINITY,
     Bool,
@@ -40,8 +40,8 @@ def refracts(frame: Frame) -> Bool:
 def photon_share(thread: Thread, position: Vec) -> Float:
     """How much of the refracted light at a point is left to photons. Far away they would lie too thin."""
     baked = thread.world.baked
-    fade = saturate((length(position - baked.photon_center) / baked.photon_radius - 1) / _FADE)
-    return 1 - fade * fade * (3 - 2 * fade)
+    beyond = length(position - baked.photon_center) / baked.photon_radius - 1
+    return 1 - smoothstep(Float(0), Float(_FADE), beyond)
 
 
 def leave_to_photons(thread: Thread, frame: Frame, shadow: Frame, is_refracted: Variable[Bool]) -> None:

@@ -89,12 +89,12 @@ def test_a_ball_shades_any_floor_alike(floor):
 
 
 def test_a_scene_with_no_objects_can_be_baked():
-    vsl = """material MediaGlow { volume {
+    vsl = """material Haze { volume {
         if (Ray:Kind != CAMERA) return
         Volume:Transmittance = 0
         Volume:Emission = irradiance(0, (0, 1, 0))
     } }"""
-    scene = scene_of([], vsl, environment={"color": 2}, render={"medium": "MediaGlow"}, bake=QUICK)
+    scene = scene_of([], vsl, environment={"color": 2}, render={"medium": "Haze"}, bake=QUICK)
     np.testing.assert_allclose(center(scene), 2, rtol=1e-4)
 
 
