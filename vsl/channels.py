@@ -163,7 +163,7 @@ _OTHER_CHANNELS = [
         ("Origin", "vec3", None, _CAMERA, "Where the ray starts; at first, Camera:Position."),
         ("Direction", "vec3", None, _CAMERA, "Unit length, towards the surface; at first, a pinhole's."),
         ("Depth", "int", None, _NONE, "1 for a camera ray, and one more for each ray after."),
-        ("Weight", "color", None, _NONE, "The product of the weights from the camera."),
+        ("Weight", "color", None, _NONE, "The product of the weights from the camera, lit media's too."),
         ("Kind", "int", None, _NONE, "CAMERA, REFLECTION, REFRACTION, SCATTER, SHADOW or CUSTOM."),
         ("Medium", "float", None, _NONE, "The refractive index that the ray travels in."),
     ),

@@ -174,6 +174,9 @@ def sample_lens(thread: Thread, mask: VaryingBool) -> None:
 
 def aim_camera_ray(thread: Thread, mode: Mode) -> None:
     world, root = thread.world, thread.root
+    if mode.scattering_media:
+        # The last ray's was lowered by what its media took.
+        root["Ray:Weight"] = 1
     with when(world.wants(Need.LENS)):
         sample_lens.signature.call(world.sample_lens, thread, active())
     with when(world.wants(Need.CAMERA_CONE)):

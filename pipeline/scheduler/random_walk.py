@@ -88,13 +88,15 @@ def _walk(thread: Thread, frame: Frame, mode: Mode) -> tuple[Bool, Bool]:
         is_counted = is_nonzero(flight.forced) & (events.value == 0)
         radiance.value += select(is_counted, 0.0, weight.value * frame.medium_radiance)
         weight.value *= frame.transmittance
+        # Without the last stretch, the densest component would gain at each walk.
+        frame["Ray:Weight"] = path_weight * weight.value
         is_lost.value = is_counted | flight.has_scattered
         walk.leave(~flight.has_scattered)
         _light_event(thread, frame, mode)
         radiance.value += weight.value * frame["Surface:Illumination"]
         flight.has_scattered, has_turned.value = Bool(False), Bool(True)
         events.value += 1
-        chance = maximum(*abs(path_weight * weight.value)) * (1 / _ROULETTE_WEIGHT)
+        chance = maximum(*abs(frame["Ray:Weight"])) * (1 / _ROULETTE_WEIGHT)
         is_over = white_noise(thread, frame.seed, Dimension.FLIGHT) >= chance
         walk.leave(is_over | (events.value >= thread.world.volume_depth) | ~may_cast(thread, frame))
         weight.value *= select(chance < 1, 1 / chance, 1.0)
@@ -121,8 +123,11 @@ def _split(thread: Thread, frame: Frame, mode: Mode, is_stochastic: Bool) -> Non
                 frame.rays.origin,
                 minimum(farthest, frame["Surface:Distance"]),
             )
-            # Roulette goes by the walk's own weight, so that thin fog keeps its few paths.
-            child["Ray:Weight"], child.flight.forced = frame["Ray:Weight"], chances
+            # Thin fog keeps its few paths if roulette leaves out the share. But then the two rays weigh
+            # more than their parent, which past the default depth would make the tree explode.
+            is_deep = frame.depth >= thread.world.soft_depth
+            child["Ray:Weight"] = frame["Ray:Weight"] * select(is_deep, share, 1.0)
+            child.flight.forced = chances
             child.veils_to_skip = veils_to_skip
             child.is_random = child.skips_area_lights = Bool(True)
             TRACE.call(thread.world.trace, thread, child, active())
@@ -130,6 +135,7 @@ def _split(thread: Thread, frame: Frame, mode: Mode, is_stochastic: Bool) -> Non
                 direct = child.parts.volume + child.parts.emission
                 clamp_indirect(thread, child, mode, frame["Ray:Weight"] * share, direct)
             frame.medium_radiance += child["Surface:Illumination"] * share
+            frame["Ray:Weight"] *= frame.transmittance
 
 
 @routine

@@ -13,8 +13,9 @@ from pipeline.scheduler.world import Mode, Need, Trait
 from vsl.channels import RayKind
 from vsl.lanes import WIDTH, Bool, Float, Int, Variable, Vec, is_nonzero, maximum, select, unmasked, when
 
-# Past the default depth, roulette starts at this weight. It keeps deep glass about as cheap as shallow.
-_DEEP_THRESHOLD = 0.01
+# Past the default depth, roulette starts at this weight times the depth. It keeps deep glass about as cheap
+# as shallow, and light that is trapped among mirrors to some two thousand rays for each sample.
+_DEEP_THRESHOLD_PER_LEVEL = 0.00125
 # A rough bounce is noisy already, so its roulette starts much sooner.
 _SCATTER_THRESHOLD = 0.15
 _LOSSLESS = 1.01
@@ -60,7 +61,8 @@ def is_too_faint(thread: Thread, frame: Frame, strength: Float) -> Bool:
 def play_roulette(thread: Thread, frame: Frame, mode: Mode, strength: Float) -> Float:
     """What a surviving ray's light is multiplied by, or 0 for one that ends."""
     world, boost = thread.world, Variable(Float(1), WIDTH)
-    default = select(frame.depth >= world.soft_depth, _DEEP_THRESHOLD, world.threshold)
+    deep = frame.depth.to_float() * _DEEP_THRESHOLD_PER_LEVEL
+    default = select(frame.depth >= world.soft_depth, deep, world.threshold)
     threshold = select(world.wants(Need.ROULETTE), default, 0.0)
     if mode.sampling:
         is_due = frame.is_casting_rough & (frame.depth >= frame["Surface:RouletteDepth"])

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from pipeline import render
 from tests.materials.helpers import WHITE_SKY, box, seen, sun, use
-from tests.support import ball, wall
+from tests.support import ball, scene_of, wall
 
 VSL = """material Ramp {
     surface properties { Surface:Color = 0; Surface:Transparency = 1 }
@@ -101,3 +102,13 @@ def test_endless_lit_fog_leaves_the_sky():
     fog = {"use": "LitFog", "color": 0.5, "density": 1e-4}
     tables = {"environment": WHITE_SKY, "materials": {"fog": fog}, "render": {"medium": "fog", "samples": 64}}
     assert seen([ball("Matte", (0, 3, 0))], fov=1, **tables) == pytest.approx([1] * 3, rel=0.01)
+
+
+@pytest.mark.parametrize("density", [0, 0.05, [0.2, 0.5, 1.5]])
+def test_light_that_is_trapped_among_mirrors_does_not_multiply(density):
+    """Roulette leaves 800 / depth deep rays for each unit of weight, and shallow walks add a little."""
+    # The ball outside gives every case the same mode.
+    objects = [ball("Glass", radius=2), box("Mirror", (-3, -3, -3), (3, 3, 6)), ball("LitFog", (0, 0, 9))]
+    fog, settings = use("LitFog", color=1, density=density), {"samples": 32, "medium": "fog"}
+    rays = render(scene_of(objects, materials={"fog": fog}, render=settings)).rays
+    assert rays["reflection"] + rays["refraction"] < 32 * 2 * sum(800 / depth for depth in range(8, 128))
