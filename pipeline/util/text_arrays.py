@@ -1,6 +1,7 @@
 """A vectorised tokenizer for texts of millions of numbers. NFF and the text mesh formats use it."""
 
 import re
+import string
 
 import numpy as np
 
@@ -12,6 +13,8 @@ _WORDS_PER_BATCH = 1 << 15  # Bounds the parser's scratch memory.
 # As Microsoft's C library prints numbers that are not finite.
 _WINDOWS_NAN = rb"1\.#(?:IND|INF|QNAN)\d*|nan\(ind\)"
 _SPACE = ord(" ")
+# They come with text that is pasted from a page. The last is the no-break space of Latin-1, read as UTF-8.
+_WIDE_SPACES = "".join(map(chr, [0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000, 0xDCA0]))
 _LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
 
@@ -20,8 +23,11 @@ class Words:
 
     def __init__(self, source: Source, separators: bytes = b"") -> None:
         self.source = source
+        plain = source.text
+        for space in "" if plain.isascii() else _WIDE_SPACES:
+            plain = plain.replace(space, " ")
         # One byte for each character, so that offsets mean the same in both.
-        text = source.text.encode("ascii", "replace")
+        text = plain.encode("ascii", "replace")
         # Most files have comments only at the top, and a search for one byte is the quickest.
         if b"(" in text or text.find(b".#", 0, text.rfind(b"#") + 1) >= 0:
             text = re.sub(_WINDOWS_NAN, lambda word: b"nan".ljust(len(word[0])), text)
@@ -102,7 +108,7 @@ class Words:
         """What follows a word on its line, as it was written."""
         start = self.span(word).end
         end = self.source.text.find("\n", start)
-        return self.source.text[start : end if end >= 0 else None].strip()
+        return trimmed(self.source.text[start : end if end >= 0 else None])
 
     def unexpected(self, word: int | np.integer, expected: str) -> UserError:
         return error(f"expected {expected}, not {shown(self.text(word))}", self.span(word))
@@ -112,6 +118,10 @@ class Words:
         return self.unexpected(
             next((w for w in words if not number.fullmatch(self.text(w))), words[0]), "a number"
         )
+
+
+def trimmed(text: str) -> str:
+    return text.strip(string.whitespace + _WIDE_SPACES)
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:

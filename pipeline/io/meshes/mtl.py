@@ -12,6 +12,7 @@ from pipeline.io.meshes.asset import find_beside, read_text
 from pipeline.io.reader_warnings import warn
 from pipeline.util.limits import LARGEST_NUMBER
 from pipeline.util.quoting import shown
+from pipeline.util.text_arrays import trimmed
 from vsl.diagnostics import Span, UserError, error
 
 LARGEST_MTL = 64_000_000
@@ -38,8 +39,8 @@ class Library:
     def read(self, path: str) -> None:
         source = read_text(path, LARGEST_MTL)
         statements: Statements = {}
-        for line in re.finditer(r"(?m)^[ \t]*+(\w++)[ \t]*+(.*)", source.text):
-            keyword, rest = line[1].lower(), line[2].strip()
+        for line in re.finditer(r"(?m)^[^\S\n]*+(\w++)[ \t]*+(.*)", source.text):
+            keyword, rest = line[1].lower(), trimmed(line[2])
             if keyword == "newmtl":
                 statements = self._statements[rest] = {}
                 self._statements.setdefault(uncommented(rest), statements)

@@ -54,6 +54,15 @@ def test_what_is_not_needed_refuses_nothing(read, name, text):
     assert part.normals.tolist() == [[0, 0, 1]] * 3 and not asset.warnings
 
 
+@pytest.mark.parametrize(("space", "encoding"), [("\xa0", "utf-8"), ("\xa0", "latin-1"), ("\u3000", "utf-8")])
+def test_a_no_break_space_parts_words_and_stays_within_a_name(tmp_path, space, encoding):
+    (tmp_path / "a.mtl").write_text("newmtl_dark_red\nKd_1 0 0".replace("_", space), encoding)
+    text = f"mtllib_a.mtl\n{TRIANGLE}usemtl_dark_red_\nf_1 2_3"
+    (tmp_path / "a.obj").write_text(text.replace("_", space), encoding)
+    asset = load_mesh(tmp_path / "a.obj")
+    assert [part.material["color"] for part in asset.parts] == [[1, 0, 0]] and not asset.warnings
+
+
 def test_utf_16_is_named(tmp_path):
     (tmp_path / "a.obj").write_text(f"{TRIANGLE}f 1 2 3", "utf-16")
     with pytest.raises(UserError, match="UTF-16"):
