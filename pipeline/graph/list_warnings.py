@@ -111,6 +111,11 @@ def _plain_parameter(step: Step, channels: set[str]) -> tuple[int, str] | None:
     return (step.layer or 0, parameters[0].name) if is_plain else None
 
 
+def _base_color(step: Step) -> tuple[int, str] | None:
+    marked = (each.name for each in uses(step.shader).parameters if each.is_base_color)
+    return next(((step.layer or 0, name) for name in marked if name not in dict(step.wires)), None)
+
+
 def _too_much(recipe: Recipe, first: Step, second: Step, what: str) -> ListWarning:
     message = (
         f"{{{second.layer}}} adds {what} to all that {{{first.layer}}} reflects, "
@@ -133,13 +138,19 @@ def _added_energy(recipe: Recipe, steps: Sequence[Step]) -> Iterator[ListWarning
         if (uses(first.shader).writes - uses(second.shader).writes) & _RAY_SHARES:
             yield _too_much(recipe, first, second, "its own rays")
             return
+    # A BSDF's own rays do not make room for an earlier material's.
+    casting = [step for step in casting if step.layer not in samplers]
     if not casting or not coloring:
         return
     shiny, diffuse = casting[-1], coloring[-1]
+    if diffuse is shiny and samplers and samplers[0] < (shiny.layer or 0) and _has_no_diffuse(shiny):
+        message = f"{{{shiny.layer}}} always replaces the {_COLOR} that {{{samplers[0]}}} scatters"
+        yield ListWarning(recipe, shiny.layer or 0, message, _BLEND)
     if properties.index(diffuse) <= properties.index(shiny) or _has_no_diffuse(diffuse):
         return
     warning = _too_much(recipe, shiny, diffuse, "diffuse light")
-    ray_share, color = _plain_parameter(shiny, _RAY_SHARES), _plain_parameter(diffuse, {_COLOR})
+    ray_share = _plain_parameter(shiny, _RAY_SHARES)
+    color = _plain_parameter(diffuse, {_COLOR}) or _base_color(diffuse)
     if _spends_all_light(shiny):
         yield warning._replace(note=f"{_BLEND}, and a parameter that is wired to a channel takes a pattern")
     elif ray_share and color and "Surface:Local" not in uses(shiny.shader).writes:
