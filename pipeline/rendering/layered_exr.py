@@ -56,8 +56,9 @@ def _write_layers(path: AnyPath, result: Result, maker: int | None) -> None:
             parts = _planes(f"{layer_name(channel)}.", "X" if values.shape[2] == 1 else "RGB", values)
             planes |= parts
             colors += parts if channel.is_color else ()
+    encoding = Encoding(**result.encoding)
     # Ids and positions need all their bits.
-    write_exr(path, planes, colors if Encoding(**result.encoding).is_half else (), attributes, maker)
+    write_exr(path, planes, colors if encoding.is_half else (), attributes, maker, encoding)
 
 
 def _matte_attributes(layer: str, manifest: dict[str, int]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from pipeline.rendering.motion_blur import scene_of_sample
 from pipeline.rendering.renderer import Renderer
 from pipeline.rendering.replay import Replay
 from pipeline.rendering.tiles import BadSample, Rendered
+from pipeline.scene.overrides import SOURCE_NAME
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.accumulation import Blend
 from pipeline.scheduler.debug_events import Event
@@ -242,7 +243,7 @@ def _replay_command(scene: Scene, bad: BadSample) -> str:
             words += ["--size", "{}x{}".format(*scene.render.size)]
         elif path in (("render", "samples"), ("render", "depth"), ("render", "threshold")):
             words += [f"--{path[1]}", str(getattr(scene.render, str(path[1])))]
-        elif span is not None:
+        elif span is not None and span.source.path == SOURCE_NAME:
             words += ["--set", span.source.text]
         elif (value := getattr(scene.render, str(path[1]))) is not None:
             from json import dumps

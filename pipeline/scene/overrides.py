@@ -15,9 +15,16 @@ from vsl.diagnostics import Source, Span, error, suggestion
 SOURCE_NAME = "--set"
 
 
+class Shorthand(str):
+    """A setting that was written in another way, such as `--view aces`. Its faults are shown there."""
+
+    written: Source
+
+
 def apply(setting: str, data: dict[str, Any], origin: Origin) -> None:
     """KEY is a dotted path, with a list's entries by number or `name`. VALUE is TOML, or a bare word."""
-    where = Source(SOURCE_NAME, setting).span(0, len(setting))
+    written = setting.written if isinstance(setting, Shorthand) else Source(SOURCE_NAME, setting)
+    where = written.span(0, len(written.text))
     names, value = _parsed(setting, where)
     names = [*_table_left_out(names[0], data), *names]
     # The names of a model's materials often hold dots, as Blender's "Material.001" does.

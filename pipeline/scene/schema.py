@@ -132,7 +132,8 @@ class Scene(SceneTables, kw_only=True):
         """The options of `write_image` that [render] holds."""
         settings = self.render
         ocio = None if settings.ocio is None else self.path(settings.ocio)
-        return {"view": settings.view, "ocio": ocio, "bits": settings.bits, "dither": settings.dither}
+        keys = ("view", "bits", "dither", *(("size", "region") if settings.region else ()))
+        return {key: getattr(settings, key) for key in keys} | {"ocio": ocio}
 
     def check_view(self) -> None:
         """Raises the fault of a view transform, which would otherwise show only once a picture is written."""

@@ -26,6 +26,9 @@ class Encoding(NamedTuple):
     ocio: str | os.PathLike[str] | None = None
     bits: int | None = None
     dither: bool = True
+    # Where the pixels lie in a larger picture. Only EXR can say so.
+    size: tuple[int, int] | None = None
+    region: tuple[int, int, int, int] | None = None
 
     @property
     def is_half(self) -> bool:

@@ -23,7 +23,7 @@ _EXR_NAMES = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
 def write_image(path: AnyPath, pixels: np.ndarray, *, maker: int | None = None, **options: Any) -> None:
     """The suffix of `path` chooses the format. With a `maker`, the file is stamped.
 
-    `options` are `view`, `ocio`, `bits` and `dither`, as in [render].
+    `options` are `view`, `ocio`, `bits`, `dither`, and `size` with `region`, as in [render].
     """
     encoding = Encoding(**options)
     if encoding.bits not in (None, 8, 16, 32):
@@ -43,10 +43,11 @@ def write_exr(
     halves: Collection[str] = (),
     attributes: Mapping[str, str] = {},
     maker: int | None = None,
+    encoding: Encoding | None = None,
 ) -> None:
     """An EXR of named float channels ("R", "Normal.X"), each height x width. `halves` get 16 bits."""
     with atomic(path, maker) as partial, utf8_path(partial) as link:
-        _exr_planes(link, planes, halves, attributes)
+        _exr_planes(link, planes, halves, encoding or Encoding(), attributes)
 
 
 def _png(path: str, pixels: np.ndarray, encoding: Encoding) -> None:
@@ -95,17 +96,27 @@ def _exr(path: str, pixels: np.ndarray, encoding: Encoding) -> None:
             link,
             {name: pixels[..., index] for index, name in enumerate(names)},
             names if encoding.is_half else (),
+            encoding,
         )
 
 
 def _exr_planes(
-    path: str, planes: Mapping[str, np.ndarray], halves: Collection[str], attributes: Mapping[str, str] = {}
+    path: str,
+    planes: Mapping[str, np.ndarray],
+    halves: Collection[str],
+    encoding: Encoding,
+    attributes: Mapping[str, str] = {},
 ) -> None:
     import OpenImageIO as oiio
 
     names = tuple(planes)
     height, width = planes[names[0]].shape
     spec = oiio.ImageSpec(width, height, len(names), "half" if halves else "float")
+    if encoding.region:
+        spec.x, spec.y, right, bottom = encoding.region
+        if (right - spec.x, bottom - spec.y) != (width, height):
+            raise ValueError(f"the 'region' {encoding.region} does not fit {width}x{height} pixels")
+        spec.full_width, spec.full_height = encoding.size or (right, bottom)
     spec.channelnames = names
     spec.alpha_channel = names.index("A") if "A" in names else -1
     spec.channelformats = tuple(oiio.TypeHalf if name in halves else oiio.TypeFloat for name in names)
@@ -126,7 +137,7 @@ def _exr_planes(
             for name, plane in planes.items()
         ]
         strip = np.stack(parts, axis=-1, dtype=np.float32)
-        written = written and output.write_scanlines(rows.start, rows.stop, 0, strip)
+        written = written and output.write_scanlines(spec.y + rows.start, spec.y + rows.stop, 0, strip)
     closed = output.close()
     output.geterror()
     if not (written and closed and _ends_whole(path)):
@@ -141,7 +152,7 @@ def _ends_whole(path: str) -> bool:
     if image is None:
         oiio.geterror()
         return False
-    whole = image.read_scanline(image.spec().height - 1, 0) is not None
+    whole = image.read_scanline(image.spec().y + image.spec().height - 1, 0) is not None
     image.geterror()
     image.close()
     return whole

@@ -11,11 +11,11 @@ import msgspec
 from pipeline.rendering.devices import DEVICES
 from pipeline.scene import Scene
 from pipeline.scene.loading import load
-from pipeline.scene.overrides import SOURCE_NAME
+from pipeline.scene.overrides import SOURCE_NAME, Shorthand
 from pipeline.scene.salvage import InvalidScene
 from pipeline.scene.settings import DENOISE
 from pipeline.tools.cli.main import WrongCall
-from vsl.diagnostics import Diagnostic, Span, UserError
+from vsl.diagnostics import Diagnostic, Source, Span, UserError
 
 _SETTINGS = (
     "size",
@@ -30,6 +30,7 @@ _SETTINGS = (
     "bits",
     "transparent",
 )
+_OPTIONS = {SOURCE_NAME, *(f"--{key}" for key in _SETTINGS)}
 # Takes the command line's subject, and its KEY=VALUE overrides.
 Loader = Callable[[str, list[str]], Scene]
 
@@ -57,18 +58,15 @@ def add_render_options(
         type=_setting("threshold", float, "a number"),
         help="end a path whose weight is below this",
     )
-    add("--transparent", action="store_const", const="true", help="leave out the sky, and write alpha")
+    add("--transparent", action="store_const", const=True, help="leave out the sky, and write alpha")
     add("--denoise", action="store_true", help="add the Denoise pass")
     add(
-        "--view",
-        metavar="NAME",
-        type=_quoted,
-        help="a display transform for PNG, JPEG and video, such as aces",
+        "--view", metavar="NAME", type=_text, help="a display transform for PNG, JPEG and video, such as aces"
     )
     add(
         "--ocio",
         metavar="FILE",
-        type=lambda path: _quoted(os.path.abspath(path)),
+        type=lambda path: _text(os.path.abspath(path)),
         help="the OpenColorIO config that has the view",
     )
     add("--bits", type=int, choices=(8, 16, 32), help="16 gives a 16-bit PNG or a half-float EXR")
@@ -90,13 +88,13 @@ def add_set_option(parser: ArgumentParser) -> None:
 
 
 def is_in_options(fault: Diagnostic) -> bool:
-    return isinstance(fault.where, Span) and fault.where.source.path == SOURCE_NAME
+    return isinstance(fault.where, Span) and fault.where.source.path in _OPTIONS
 
 
 def load_scene(arguments: Namespace, loader: Loader = load) -> Scene:
     """The scene that the command line names, as its options change it."""
     given = {key: value for key in _SETTINGS if (value := getattr(arguments, key, None)) is not None}
-    overrides = [*arguments.set, *(f"render.{key}={value}" for key, value in given.items())]
+    overrides = [*arguments.set, *(_shorthand(key, value) for key, value in given.items())]
     try:
         scene = loader(arguments.scene, overrides)
         scene.check_view()
@@ -111,6 +109,14 @@ def load_scene(arguments: Namespace, loader: Loader = load) -> Scene:
     if arguments.denoise and not any(entry.get("use") == DENOISE for entry in scene.post):
         scene.post = [*scene.post, {"use": DENOISE}]
     return scene
+
+
+def _shorthand(key: str, value: Any) -> Shorthand:
+    # These values are the same in JSON and in TOML.
+    setting = Shorthand(f"render.{key}={msgspec.json.encode(value).decode()}")
+    parts = value if isinstance(value, list) else [value]
+    setting.written = Source(f"--{key}", ("x" if key == "size" else ",").join(map(str, parts)))
+    return setting
 
 
 def _setting(key: str, parse: Callable[[str], Any], expected: str) -> Callable[[str], Any]:
@@ -142,10 +148,9 @@ def _region(text: str) -> list[int]:
     return [int(edge) for edge in text.split(",")]
 
 
-def _quoted(text: str) -> str:
-    """As a TOML string."""
+def _text(text: str) -> str:
     try:
-        return msgspec.json.encode(text).decode()
+        return text.encode().decode()
     except UnicodeError:
         raise ArgumentTypeError("expected text in UTF-8") from None
 

@@ -1,10 +1,11 @@
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 from PIL import Image
 
-from pipeline import load, render, write_image
+from pipeline import load, read_image, render, write_image
 from pipeline.tools.cli.main import run
 
 SCENE = """
@@ -33,14 +34,29 @@ def test_stills_frames_and_python_agree():
     assert Path("still.png").read_bytes()[24] == Path("f1.png").read_bytes()[24] == 16
 
 
+@pytest.mark.parametrize("more", [[], ["--channels", "Surface:Distance"]])
+def test_an_exr_of_a_region_lies_in_its_place_in_the_whole_picture(more):
+    options = ["render", "a.toml", "--samples", "1", *more]
+    assert run([*options, "-o", "whole.exr"]) == 0
+    assert run([*options, "-o", "part.exr", "--region", "3,2,20,15"]) == 0
+    spec = oiio.ImageBuf("part.exr").spec()
+    assert (spec.x, spec.y, spec.width, spec.height) == (3, 2, 17, 13)
+    assert (spec.full_x, spec.full_y, spec.full_width, spec.full_height) == (0, 0, 24, 16)
+    assert (read_image("part.exr")[2:15, 3:20] == read_image("whole.exr")[2:15, 3:20]).all()
+    with pytest.raises(ValueError, match="'region'"):
+        write_image("part.exr", np.zeros((2, 2)), size=(24, 16), region=(3, 2, 20, 15))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--region", "1,2,3"], "expected left,top,right,bottom"),
-        (["--region", "0,0,25,16"], "a part of the 24x16 picture"),
+        (["--region", "0,0,25,16"], "--region:1:1: error: 'region' must be the left"),
+        (["--region", "0,0,25,16"], "a part of the 24x16 picture, but is [0, 0, 25, 16]\n    0,0,25,16\n"),
         (["--noise", "0"], "noise"),
         (["--seconds", "nan"], "seconds"),
-        (["--view", "filmy"], "there is no view 'filmy'"),
+        (["--view", "filmy"], "--view:1:1: error: there is no view 'filmy'"),
+        (["--set", "view=filmy"], "--set:1:1: error: there is no view 'filmy'"),
         (["--ocio", "no such.ocio"], "no such.ocio"),
     ],
 )
