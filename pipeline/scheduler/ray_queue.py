@@ -1,16 +1,15 @@
-"""Stream compaction: the secondary rays of many packets wait in a queue, and are traced as full packets.
+"""Stream compaction: the secondary rays of thin packets wait in a queue, and are traced as full packets.
 
-A ray may wait if all that is left of its hit is to add its light: a tail call. The queue is emptied in waves,
-a depth at a time, as in a wavefront path tracer. Light is then added from the last wave back to the first, by
-the very sums of the recursion, so a pixel is the same whether its rays waited or not.
+A ray may wait if every hit on its path only adds its light: see `deferred_light`. The queue is emptied in
+waves, a depth at a time, as in a wavefront path tracer. A pixel is the same whether its rays waited or not.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
+from pipeline.scheduler.deferred_light import Sum, Tape, defer_media, defer_ray, play, take_light
 from pipeline.scheduler.geometry_calls import closest
-from pipeline.scheduler.kernel_dispatch import has_trait
+from pipeline.scheduler.kernel_dispatch import any_surface_has, traits_of
 from pipeline.scheduler.runaway import MOST_MEDIA, MOST_RAYS_PER_SAMPLE, is_running
 from pipeline.scheduler.spawning import TRACE
 from pipeline.scheduler.thread_state import BUILT_IN_ROWS, Frame, Thread
@@ -31,72 +30,69 @@ from vsl.lanes import (
     VaryingBool,
     VaryingFloat,
     VaryingInt,
-    VaryingVec,
-    Vec,
     active,
     clamp,
     count,
     each_lane,
     is_nonzero,
-    lane_numbers,
     loop,
     masked,
+    maximum,
     routine,
-    select,
     unmasked,
     when,
 )
+from vsl.types import Stage
 
-# Camera packets that share a queue. More leave fewer lanes idle at each depth, but fall out of the cache.
-BATCH = 32
-# So many sharp rays from one packet stay a packet of their own, since they may well be coherent.
-_WHOLE = 12
-_PACKETS_IN_A_WAVE = BATCH * WIDTH // _WHOLE + 1
+# So many sharp rays from one packet are traced at once, since they may well be coherent.
+_WHOLE = 11
+# The queue is emptied when it holds so many packets. More leave fewer lanes idle, but fall out of the cache.
+_ENOUGH_PACKETS = 32
 # If more than one ray in so many misses, the hits are compacted too before they are shaded.
 _RAYS_PER_MISS = 3
-# When so many packets have been traced, the rest of the batch goes on by recursion.
-_MOST_PACKETS = 16 * BATCH
-_OWN_ROWS, _MOST_USER_ROWS = 38, 26
-_LANE_BITS = WIDTH.bit_length() - 1
+# Past these limits, rays go on by recursion.
+_MOST_PACKETS, _MOST_SUMS, _MOST_DEPTH = 128, 1 << 14, 64
+# Each hit above a waiting ray may need a sum for each of its three rays, and one for its media.
+_SPARE_SUMS = 4 * WIDTH * _MOST_DEPTH
+_OWN_ROWS, _MOST_USER_ROWS = 39, 26
 
 
-class _Traced(Record):
-    """A packet's own light; and where a ray is `waiting`, its place and what scales its light."""
-
-    light: VaryingVec
-    weight: VaryingVec
-    boost: VaryingFloat
-    place: VaryingInt
-    waiting: Int
-
-
-class _Waiting(Record):
+class _Packet(Record):
     lanes: Int
+    # In its wave, or among the free packets. 0 ends the list.
+    next: Int
     rows: Annotated[Array[VaryingInt], Inline(_OWN_ROWS + _MOST_USER_ROWS)]
 
 
+class _Wave(Record):
+    """Each depth has two: one of rays, then one of those that are known to hit."""
+
+    first: Int
+    # The packet that is being filled up, and its next free lane; 0 if there is none.
+    open: Int
+    free_lane: Int
+    # Where the sums of its hits begin on the tape.
+    first_sum: Int
+
+
 class RayQueue(Record):
-    # The frame whose rays may wait, or null.
-    frame: Pointer
-    # Among `traced`: the packet in hand, and the first of the next wave.
-    current: Int
-    next_wave: Int
-    # The next wave's packets, and the next free place in the one that is being filled up.
-    packets: Array[_Waiting]
-    length: Int
-    free_place: Int
+    tape: Annotated[Tape, Inline()]
+    # The lanes of camera rays whose light may be deferred: all or none.
+    allowed: Int
+    last_wave: Int
+    waiting_packets: Int
+    first_free: Int
     camera_media: Int
-    # Whether the next wave is of this one's hits; and, above 0, that misses have been common enough of late.
-    gathers_hits: Bool
+    # Above 0 if misses have been common enough of late.
     surplus_misses: Int
-    # The waves take turns with its halves.
-    room: Annotated[Array[_Waiting], Inline(2 * _PACKETS_IN_A_WAVE)]
-    traced: Annotated[Array[_Traced], Inline(_MOST_PACKETS)]
+    waves: Annotated[Array[_Wave], Inline(2 * _MOST_DEPTH)]
+    packets: Annotated[Array[_Packet], Inline(_MOST_PACKETS + 1)]
+    sums: Annotated[Array[Sum], Inline(_MOST_SUMS)]
 
 
 def has_queue(mode: Mode) -> bool:
-    """The debugger follows the recursion. Whitted-style scenes gained nothing on the whole."""
-    return WIDTH > 1 and mode.sampling and not (mode.capture or mode.events)
+    """Rough bounces and glass leave packets thin. The debugger follows the recursion."""
+    return WIDTH > 1 and (mode.sampling or mode.media) and not (mode.capture or mode.events)
 
 
 def _each_row(
@@ -115,17 +111,21 @@ def _each_row(
     yield from (
         rows(ray.rays.address_of("distance")) + rows(channel("Ray:Weight"), 3) + rows(channel("Ray:Kind"))
     )
-    yield from rows(ray.address_of("seed"))
+    yield from rows(ray.address_of("seed")) + rows(ray.deferred.address_of("sum"))
     yield from rows(thread.address_of("sample")) + rows(thread.address_of("pixel"), 2)
     if mode.media:
         yield from rows(ray.address_of("medium")) + rows(channel("Ray:Medium"))
     if mode.scattering_media:
         yield from rows(thread.root.address_of("seed"))
-    yield from rows(ray.address_of("is_random")) + rows(ray.address_of("skips_area_lights"))
-    yield from rows(ray.bounce.address_of("density"))
-    with when(~world.emitters.is_null()):
-        yield from rows(ray.bounce.address_of("light_samples"))
-        yield from rows(ray.bounce.address_of("origin"), 3) + rows(ray.bounce.address_of("normal"), 3)
+    if mode.sampling or mode.opacity:
+        yield from rows(ray.address_of("is_random")) + rows(ray.address_of("skips_area_lights"))
+        yield from rows(ray.bounce.address_of("density"))
+        with when(~world.emitters.is_null()):
+            yield from rows(ray.bounce.address_of("light_samples"))
+            yield from rows(ray.bounce.address_of("origin"), 3) + rows(ray.bounce.address_of("normal"), 3)
+        with when(with_hit):
+            yield from rows(ray.address_of("known_distance"))
+            yield from rows(ray.rays.address_of("primitive")) + rows(ray.rays.address_of("part"))
     for need, start, size in (
         (Need.FOOTPRINT, ray.address_of("path_length"), 1),
         (Need.CAMERA_CONE, thread.address_of("cone_width"), 1),
@@ -136,170 +136,186 @@ def _each_row(
     ):
         with when(world.wants(need)):
             yield from rows(start, size)
-    with when(with_hit):
-        yield from rows(ray.address_of("known_distance"))
-        yield from rows(ray.rays.address_of("primitive")) + rows(ray.rays.address_of("part"))
     for index in count(0, world.inheritance.length):
         yield index + _OWN_ROWS, ray.pointer.offset(world.inheritance.items[index].target)
 
 
-def _is_queued(thread: Thread, frame: Frame) -> Bool:
-    is_queued = Variable(~thread.queue.is_null())
-    with when(is_queued.value):
-        queue = RayQueue(thread.queue)
-        # A ray that missed may yet turn in a medium and hit. Its own ray does not belong among the hits.
-        is_queued.value = queue.frame.equals(frame.pointer) & ~queue.gathers_hits
-    return is_queued.value
-
-
-def _is_tail_call(thread: Thread, frame: Frame, mode: Mode) -> Bool:
+def _only_adds(thread: Thread, frame: Frame, mode: Mode, is_last: Bool) -> Bool:
+    """Whether all that is left of the hit is to add the light of this ray and of any others."""
     world = thread.world
-    is_tail = Variable(has_trait(world, frame.binding, Trait.ONLY_ADDS_RAYS))
+    traits = traits_of(world, frame.binding)
+    # These shaders would see the light so far.
+    is_watched = any_surface_has(world, Stage.RAY_SETUP) | world.wants(Need.SUPPLIED_LIGHT)
+    is_watched |= traits & Trait.TERMINATES != 0
+    only_adds = (traits & Trait.ONLY_ADDS_RAYS != 0) & (is_last | ~is_watched)
     # A hit that may be left unlit must ask the frame that cast its ray.
-    is_tail.value &= frame["Traced Ray:HitLighting"] == 0
+    only_adds &= frame["Traced Ray:HitLighting"] == 0
     if mode.opacity:
-        is_tail.value &= frame["Surface:Opacity"] >= 1
-    if mode.media:
-        is_tail.value &= thread.media_used < MOST_MEDIA // 2
-        with when(world.wants(Need.VOLUMES)):
-            is_tail.value &= ~(is_nonzero(frame.transmittance - 1) | is_nonzero(frame.medium_radiance))
+        only_adds &= frame["Surface:Opacity"] >= 1
     if mode.compositing:
         # What a sharp ray shows is part of the hit's albedo.
-        is_tail.value &= frame.is_casting_rough | ~world.does(Job.ALBEDO)
-    return is_tail.value
+        only_adds &= (frame.is_casting_rough | ~world.does(Job.ALBEDO)) & ~frame.has_met_hidden
+    return only_adds
 
 
-def _new_packet(queue: RayQueue) -> Int:
-    number = queue.length
-    queue.packets[number].lanes, queue.length = Int(0), number + 1
+def _has_room(thread: Thread, depth: Int) -> Bool:
+    queue = RayQueue(thread.queue)
+    has_room = (queue.waiting_packets + 2 <= _MOST_PACKETS) & (queue.tape.length < _MOST_SUMS - _SPARE_SUMS)
+    return has_room & (depth < _MOST_DEPTH) & (thread.media_used < MOST_MEDIA // 2)
+
+
+def _new_packet(queue: RayQueue, wave: _Wave) -> Int:
+    number = queue.first_free
+    packet = queue.packets[number]
+    queue.first_free, queue.waiting_packets = packet.next, queue.waiting_packets + 1
+    packet.lanes, packet.next, wave.first = Int(0), wave.first, number
     return number
 
 
+def _is_whole(ray: Frame, mask: Bool, mode: Mode) -> Bool:
+    is_whole = mask.count() >= _WHOLE
+    return is_whole & ~(mask & (ray.bounce.density != 0)).any() if mode.sampling else is_whole
+
+
 @routine
-def _put(
-    thread: Thread, child: Frame, mask: VaryingBool, weight: VaryingVec, boost: VaryingFloat, *, mode: Mode
-) -> None:
-    queue, lanes = RayQueue(thread.queue), mask.bits()
-    own, is_whole = queue.traced[queue.current], mask.count() >= _WHOLE
-    own.waiting, thread.media_kept = own.waiting | lanes, thread.media_used
-    with masked(mask):
-        own.weight, own.boost = weight, boost
-    is_whole &= (mask.count() == WIDTH) | ~(mask & (child.bounce.density != 0)).any()
-    with when(is_whole):
-        number = _new_packet(queue)
-        packet = queue.packets[number]
-        packet.lanes = lanes
-        for row, source in _each_row(thread, child, mode, queue.gathers_hits):
-            packet.rows[row] = source.load(VaryingInt)
-        with masked(mask):
-            own.place = (queue.next_wave + number) * WIDTH + lane_numbers(WIDTH)
-    with when(~is_whole):
-        for lane in each_lane(lanes):
-            with when(queue.free_place & (WIDTH - 1) == 0):
-                queue.free_place = _new_packet(queue) * WIDTH
-            place = queue.free_place
-            packet, new_lane = queue.packets[place >> _LANE_BITS], place & (WIDTH - 1)
-            own.lane(lane).place, queue.free_place = queue.next_wave * WIDTH + place, place + 1
-            packet.lanes |= 1 << new_lane
+def _put(thread: Thread, ray: Frame, mask: VaryingBool, with_hit: Bool, *, mode: Mode) -> None:
+    """`ray.deferred.sum` is the one that waits for each ray's light."""
+    queue, number = RayQueue(thread.queue), 2 * ray.depth - with_hit.as_int()
+    wave, stays_together = queue.waves[number], mask.all() | _is_whole(ray, mask, mode)
+    queue.last_wave, thread.media_kept = maximum(queue.last_wave, number), thread.media_used
+    if mode.sampling:
+        with when(stays_together):
+            packet = queue.packets[_new_packet(queue, wave)]
+            packet.lanes = mask.bits()
+            for row, source in _each_row(thread, ray, mode, with_hit):
+                packet.rows[row] = source.load(VaryingInt)
+    with when(~stays_together | (not mode.sampling)):
+        for lane in each_lane(mask):
+            with when(wave.free_lane == 0):
+                wave.open = _new_packet(queue, wave)
+            packet, new_lane = queue.packets[wave.open], wave.free_lane
+            packet.lanes, wave.free_lane = packet.lanes | 1 << new_lane, (new_lane + 1) & (WIDTH - 1)
             rows = packet.rows.lane(new_lane)
-            for row, source in _each_row(thread, child, mode, queue.gathers_hits):
+            for row, source in _each_row(thread, ray, mode, with_hit):
                 rows[row] = source.offset(lane, 4).load(Int)
 
 
-def put_off(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_last: Bool) -> Bool:
-    """Queues the rays, set up in the child frame, that may wait. Gives their lanes."""
+def trace_or_put_off(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_last: Bool) -> None:
+    """For the rays that are set up in the child frame. If a light is deferred, its channel means nothing."""
+    child, waits = thread.child_of(frame), Variable(Int(0))
     if not has_queue(mode):
-        return Bool(False)
-    waits = Variable(Bool(False), WIDTH)
-    with when(_is_queued(thread, frame)), when(is_last), when(_is_tail_call(thread, frame, mode)):
-        waits.value = Bool(True)
-        _put(thread, thread.child_of(frame), active(), frame["Traced Ray:Weight"], boost, mode=mode)
-    return waits.value
+        return TRACE.call(thread.world.trace, thread, child, active())
+    with when(frame.deferred.allowed != 0):
+        child.deferred.allowed = (
+            frame.deferred.allowed & (active() & _only_adds(thread, frame, mode, is_last)).bits()
+        )
+        with when(~_is_whole(child, active(), mode)), when(_has_room(thread, child.depth)):
+            waits.value = child.deferred.allowed
+    with when(waits.value != active().bits()):
+        TRACE.call(thread.world.trace, thread, child, active() & ~Bool.from_bits(waits.value, WIDTH))
+    deferred = (frame.deferred.lanes | child.deferred.lanes | waits.value) & active().bits()
+    with when(deferred != 0):
+        tape, boosts = RayQueue(thread.queue).tape, Array.on_stack(VaryingFloat, 1)
+        with unmasked():
+            boosts[0] = boost
+        defer_ray(tape, frame, child, deferred, boosts)
+        with when(waits.value != 0), unmasked():
+            child.deferred.sum = frame.deferred.sum
+            _put(thread, child, Bool.from_bits(waits.value, WIDTH), Bool(False), mode=mode)
+    child.deferred.lanes = child.deferred.allowed = Int(0)
 
 
-def _begin_wave(queue: RayQueue, wave: IntLike, first: Int, frame: Pointer) -> None:
-    queue.packets = queue.room.starting_at((wave & 1) * _PACKETS_IN_A_WAVE)
-    queue.length, queue.free_place, queue.next_wave, queue.gathers_hits = Int(0), Int(0), first, Bool(False)
-    queue.frame = select(first + _PACKETS_IN_A_WAVE <= _MOST_PACKETS, frame, Pointer(0))
+def put_off_media(thread: Thread, frame: Frame, mode: Mode) -> None:
+    if has_queue(mode):
+        with when(frame.deferred.lanes != 0):
+            is_changed = is_nonzero(frame.transmittance - 1) | is_nonzero(frame.medium_radiance)
+            defer_media(RayQueue(thread.queue).tape, frame, frame.deferred.lanes & is_changed.bits())
 
 
-def open_queue(thread: Thread, queue: RayQueue) -> None:
-    thread.queue, queue.camera_media, queue.surplus_misses = queue.pointer, thread.media_kept, Int(0)
-
-
-def begin_batch(thread: Thread, queue: RayQueue, is_allowed: Bool) -> None:
+def open_queue(thread: Thread, queue: RayQueue, is_allowed: Bool) -> None:
     """Light paths and the clamp look at each ray's light as it comes back."""
     world = thread.world
     is_allowed &= ~world.does(Job.LIGHT_PATHS) & (world.inheritance.length <= _MOST_USER_ROWS)
-    _begin_wave(queue, 0, Int(BATCH), select(is_allowed, thread.root.pointer, Pointer(0)))
-    queue.current, thread.media_used, thread.media_kept = Int(0), queue.camera_media, queue.camera_media
+    thread.queue, queue.camera_media, queue.allowed = queue.pointer, thread.media_kept, is_allowed.as_int()
+    queue.tape.sums, queue.tape.length, queue.first_free = queue.sums, Int(1), Int(1)
+    queue.surplus_misses = queue.last_wave = queue.waiting_packets = Int(0)
+    for number in count(1, _MOST_PACKETS + 1):
+        queue.packets[number].next = number + 1
+    for wave in (queue.waves[number] for number in count(0, 2 * _MOST_DEPTH)):
+        wave.first = wave.free_lane = Int(0)
 
 
-@contextmanager
-def keeping_light(queue: RayQueue, frame: Frame) -> Iterator[None]:
-    """Around the tracing of the next packet."""
-    own = queue.traced[queue.current]
-    own.waiting = Int(0)
-    yield
-    own.light = frame["Surface:Illumination"]
-    queue.current += 1
+def is_due(thread: Thread, queue: RayQueue) -> Bool:
+    """Whether to empty the queue before the next camera rays, which leaves room for the waiting rays' own."""
+    is_long = (queue.tape.length > _MOST_SUMS // 8) | (thread.media_kept > MOST_MEDIA // 16)
+    return is_long | (queue.waiting_packets >= _ENOUGH_PACKETS)
 
 
-def _take(thread: Thread, waiting: _Waiting, ray: Frame, mode: Mode, depth: Int, with_hit: Bool) -> None:
+def _take(thread: Thread, packet: _Packet, ray: Frame, mode: Mode, depth: Int, with_hit: Bool) -> None:
     for number, row in _each_row(thread, ray, mode, with_hit):
-        row.store(VaryingInt, waiting.rows[number])
-    with unmasked():
-        ray.depth, ray["Ray:Depth"], ray.dimension = depth, depth, Int(0)
-
-
-def _add_light(queue: RayQueue, own: _Traced) -> None:
-    for lane in each_lane(own.waiting):
-        hit = own.lane(lane)
-        ray = queue.traced[hit.place >> _LANE_BITS].lane(hit.place & (WIDTH - 1))
-        hit.light += (ray.light * hit.boost).map(Float.rounded) * hit.weight
+        row.store(VaryingInt, packet.rows[number])
+    ray.depth, ray["Ray:Depth"], ray.dimension = depth, depth, Int(0)
 
 
 def _put_off_hits(thread: Thread, ray: Frame, mode: Mode) -> Bool:
-    """Finds the nearest hits. Those rays wait once more, as tail calls of weight 1."""
+    """Finds the nearest hits. Those rays wait once more."""
     farthest, hits = ray.rays.distance, closest(thread.world, ray.rays)
     ray.known_distance, ray.rays.distance = ray.rays.distance, farthest
     with when(hits):
-        _put(thread, ray, active(), Vec.filled(1), Float(1), mode=mode)
+        _put(thread, ray, active(), Bool(True), mode=mode)
     return hits
 
 
-def _trace_packet(thread: Thread, queue: RayQueue, ray: Frame, mode: Mode, are_hits: Bool) -> None:
-    waits = Variable(Bool(False), WIDTH)
-    with when(queue.gathers_hits):
-        waits.value = _put_off_hits(thread, ray, mode)
+def _trace_packet(
+    thread: Thread, queue: RayQueue, ray: Frame, mode: Mode, are_hits: Bool, gathers_hits: Bool
+) -> None:
+    waits, sums = Variable(Bool(False), WIDTH), Array.on_stack(VaryingInt, 1)
+    sums[0], thread.rays_left = ray.deferred.sum, Int(MOST_RAYS_PER_SAMPLE)
+    if mode.sampling:
+        gathers_hits &= _has_room(thread, ray.depth)
+        with when(gathers_hits):
+            waits.value = _put_off_hits(thread, ray, mode)
     with when(~waits.value):
-        ray.is_intersected = are_hits | queue.gathers_hits
+        ray.is_intersected, ray.deferred.allowed = (are_hits | gathers_hits) & mode.sampling, Int(-1)
         TRACE.call(thread.world.trace, thread, ray, active())
-    with when(waits.value):
-        ray["Surface:Illumination"], ray["Surface:Hit"] = 0, True
-    with when(~are_hits):
-        surplus = _RAYS_PER_MISS * (active() & ~ray["Surface:Hit"]).count() - active().count()
-        queue.surplus_misses = clamp(queue.surplus_misses + surplus, -BATCH * WIDTH, BATCH * WIDTH)
+        for lane in each_lane(active()):
+            take_light(queue.sums[sums.lane(lane)[0]], ray, lane)
+        ray.deferred.lanes = ray.deferred.allowed = Int(0)
+    if mode.sampling:
+        with when(~are_hits):
+            misses = active() & ~waits.value & ~ray["Surface:Hit"]
+            surplus = queue.surplus_misses + _RAYS_PER_MISS * misses.count() - active().count()
+            queue.surplus_misses = clamp(surplus, -_ENOUGH_PACKETS * WIDTH, _ENOUGH_PACKETS * WIDTH)
+
+
+def _trace_wave(thread: Thread, queue: RayQueue, number: Int, mode: Mode) -> None:
+    wave, ray, are_hits = queue.waves[number], thread.child_of(thread.root), number & 1 != 0
+    gathers_hits = ~are_hits & (queue.waiting_packets > 1) & (queue.surplus_misses > 0)
+    wave.first_sum, wave.free_lane = queue.tape.length, Int(0)
+    with loop() as packets:
+        taken = wave.first
+        packets.leave(taken == 0)
+        packet = queue.packets[taken]
+        _take(thread, packet, ray, mode, number >> 1, are_hits)
+        wave.first, packet.next, queue.first_free = packet.next, queue.first_free, taken
+        queue.waiting_packets -= 1
+        with when(is_running(thread)), masked(Bool.from_bits(packet.lanes, WIDTH)):
+            _trace_packet(thread, queue, ray, mode, are_hits, gathers_hits)
 
 
 def trace_waiting(thread: Thread, queue: RayQueue, mode: Mode) -> None:
-    """Afterwards the camera's packets, which come first in `traced`, have their whole light."""
-    ray, cameras = thread.child_of(thread.root), queue.current
-    depth, wave = Variable(Int(1)), Variable(Int(0))
+    """Afterwards each sum holds its light, until the next camera rays are traced."""
+    number, end = Variable(Int(0)), Variable(Int(0))
+    queue.waves[0].first_sum = Int(1)
     with loop() as waves:
-        packets, length, are_hits = queue.packets, queue.length, queue.gathers_hits
-        waves.leave(length == 0)
-        depth.value += select(are_hits, 0, 1)
-        wave.value += 1
-        queue.current = queue.next_wave
-        _begin_wave(queue, wave.value, queue.next_wave + length, ray.pointer)
-        queue.gathers_hits = ~are_hits & ~queue.frame.is_null() & (length > 1) & (queue.surplus_misses > 0)
-        for number in count(0, length):
-            thread.rays_left, mask = Int(MOST_RAYS_PER_SAMPLE), Bool.from_bits(packets[number].lanes, WIDTH)
-            with keeping_light(queue, ray), when(is_running(thread)), masked(mask):
-                _take(thread, packets[number], ray, mode, depth.value, are_hits)
-                _trace_packet(thread, queue, ray, mode, are_hits)
-    for step in count(1, queue.next_wave + 1):
-        packet = queue.next_wave - step
-        with when((packet >= BATCH) | (packet < cameras)):
-            _add_light(queue, queue.traced[packet])
+        waves.leave(number.value == queue.last_wave)
+        number.value += 1
+        _trace_wave(thread, queue, number.value, mode)
+    # A sum needs those before it in its own wave, and those of later waves.
+    end.value = queue.tape.length
+    for step in count(0, number.value + 1):
+        start = queue.waves[number.value - step].first_sum
+        play(queue.tape, start, end.value)
+        end.value = start
+    queue.tape.length, queue.last_wave = Int(1), Int(0)
+    thread.media_used = thread.media_kept = queue.camera_media

@@ -27,7 +27,7 @@ from pipeline.scheduler.runaway import may_cast
 from pipeline.scheduler.sampler import Dimension, drawing_from
 from pipeline.scheduler.scene_queries import shade_miss
 from pipeline.scheduler.sky_light import sky_mis_weight
-from pipeline.scheduler.spawning import TRACE, inherit_ray_state, is_transmitted, keep_on_side, spawn_origin
+from pipeline.scheduler.spawning import inherit_ray_state, is_transmitted, keep_on_side, spawn_origin
 from pipeline.scheduler.surface_hits import intersect_surface
 from pipeline.scheduler.thread_state import Counter, Frame, Thread
 from pipeline.scheduler.world import SLOTS, Mode, Need
@@ -150,6 +150,7 @@ def trace(thread: Thread, frame: Frame, mask: VaryingBool, *, mode: Mode) -> Non
             blend_layers(thread, frame, mode, farthest)
         if mode.media:
             with when(thread.world.wants(Need.VOLUMES)), unmasked():
+                ray_queue.put_off_media(thread, frame, mode)
                 frame["Surface:Illumination"] = (
                     frame.medium_radiance + frame.transmittance * frame["Surface:Illumination"]
                 )
@@ -291,11 +292,7 @@ def _trace_child(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_last
     if mode.sampling:
         pass_on_path_state(thread, frame, child, mode, kind, across)
     follow_path(thread, frame, child, mode, kind)
-    waits = ray_queue.put_off(thread, frame, mode, boost, is_last)
-    with when(~waits):
-        TRACE.call(world.trace, thread, child, active())
-    with when(waits):
-        child["Surface:Illumination"] = 0
+    ray_queue.trace_or_put_off(thread, frame, mode, boost, is_last)
     # Scaling the light, not the weight, is right whatever a shader multiplies it by.
     with when(boost != 1):
         child["Surface:Illumination"] *= boost

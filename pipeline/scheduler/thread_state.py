@@ -127,6 +127,14 @@ class LightParts(Record):
     volume: VaryingVec
 
 
+class Deferred(Record):
+    """The lanes whose light is a `sum` on the tape, and those in which it may be. See `deferred_light`."""
+
+    sum: VaryingInt
+    lanes: Int
+    allowed: Int
+
+
 class Frame(Record):
     """One level of the recursion. `frame["Surface:Color"]` is a channel; most lie after these fields."""
 
@@ -135,6 +143,7 @@ class Frame(Record):
     # Whether `ray_queue` has found the nearest hit already, and how far off.
     is_intersected: Bool
     known_distance: VaryingFloat
+    deferred: Annotated[Deferred, Inline()]
     seed: VaryingInt
     dimension: VaryingInt
     path_length: VaryingFloat

@@ -5,21 +5,12 @@ rays are the most alike. Blocks lie on one grid whatever the window, and threads
 """
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Annotated
 
 from pipeline.scheduler.accumulation import STORE_BLOCK, Pixels, add_round
 from pipeline.scheduler.camera import aim_camera_ray, begin_path, prepare_root
 from pipeline.scheduler.debug_events import capturing_sample, count_rays
-from pipeline.scheduler.ray_queue import (
-    BATCH,
-    RayQueue,
-    begin_batch,
-    has_queue,
-    keeping_light,
-    open_queue,
-    trace_waiting,
-)
+from pipeline.scheduler.ray_queue import RayQueue, has_queue, is_due, open_queue, trace_waiting
 from pipeline.scheduler.runaway import MOST_RAYS_PER_SAMPLE, is_running
 from pipeline.scheduler.spawning import TRACE
 from pipeline.scheduler.thread_state import Counter, Thread
@@ -53,6 +44,8 @@ from vsl.lanes import (
 
 # The side of a tile. A GPU's thread takes one pixel at a time, so that neighbouring threads trace like rays.
 TILE_BLOCKS = 8 if WIDTH > 1 else 1
+# The most camera packets that share the ray queue.
+_BATCH = 256
 
 
 class Film(Record):
@@ -105,7 +98,11 @@ class _Round(Record):
     left: Int
     top: Int
     first: Int
+    # With a queue: the light, except in the lanes where it is deferred to a sum.
+    deferred: Int
     is_bad: VaryingBool
+    light: VaryingVec
+    sum: VaryingInt
 
 
 class _Sums(Record):
@@ -119,7 +116,8 @@ class _Batch(Record):
     """The rounds whose light is not known until the ray queue has been emptied."""
 
     sums: Annotated[_Sums, Inline()]
-    rounds: Annotated[Array[_Round], Inline(BATCH)]
+    length: Int
+    rounds: Annotated[Array[_Round], Inline(_BATCH)]
     queue: Annotated[RayQueue, Inline()]
 
 
@@ -165,28 +163,26 @@ def _add_light(film: Film, state: TileState, round: _Round, sums: _Sums, light: 
 
 @routine
 def _finish_batch(thread: Thread, film: Film, state: TileState, batch: _Batch, *, mode: Mode) -> None:
-    cameras = batch.queue.current
     trace_waiting(thread, batch.queue, mode)
-    for index in count(0, cameras):
+    for index in count(0, batch.length):
         round = batch.rounds[index]
-        _add_light(film, state, round, batch.sums, batch.queue.traced[index].light)
+        for lane in each_lane(round.deferred):
+            round.lane(lane).light = batch.queue.sums[round.lane(lane).sum].light
+        _add_light(film, state, round, batch.sums, round.light)
         _store(thread, film, state, round, batch.sums, film.store_picture)
-    begin_batch(thread, batch.queue, film.rays_may_wait)
+    batch.length = Int(0)
 
 
-def _trace_round(
-    thread: Thread, film: Film, state: TileState, mode: Mode, round: _Round, queue: RayQueue | None
-) -> None:
+def _trace_round(thread: Thread, film: Film, state: TileState, mode: Mode, round: _Round) -> None:
     root, group, first = thread.root, film.lanes_per_pixel, round.first
     x, y, inside = _lanes_of(film, round.left, round.top)
     thread.sample, thread.rays_left = first + (lane_numbers(WIDTH) & (group - 1)), Int(MOST_RAYS_PER_SAMPLE)
     thread.pixel = Vec(x.to_float(), y.to_float()) + film.places[(first - film.first_sample) // group]
     begin_path(thread, root, x + (y << 16))
-    with keeping_light(queue, root) if queue else nullcontext():
-        with when(is_running(thread)), capturing_sample(thread, mode), masked(inside):
-            count_rays(thread, Counter.CAMERA)
-            aim_camera_ray(thread, mode)
-            TRACE.call(thread.world.trace, thread, root, inside)
+    with when(is_running(thread)), capturing_sample(thread, mode), masked(inside):
+        count_rays(thread, Counter.CAMERA)
+        aim_camera_ray(thread, mode)
+        TRACE.call(thread.world.trace, thread, root, inside)
     with masked(inside & root["Surface:Hit"]):
         count_rays(thread, Counter.CAMERA_HITS)
     round.is_bad = add_round(thread, film.pixels, state.totals, first == film.first_sample)
@@ -218,20 +214,22 @@ def render_tiles(thread: Thread, film: Film, state: TileState, most: Int, *, mod
     if not has_queue(mode):
         round, sums = _Round.on_stack(), _Sums.on_stack()
         for round.left, round.top, round.first in _each_round(thread, film, most):
-            _trace_round(thread, film, state, mode, round, None)
+            _trace_round(thread, film, state, mode, round)
             _add_light(film, state, round, sums, thread.root["Surface:Illumination"])
             _store(thread, film, state, round, sums, film.store_block)
         return
-    batch = _Batch.on_stack()
-    open_queue(thread, batch.queue)
-    begin_batch(thread, batch.queue, film.rays_may_wait)
+    batch, root = _Batch.on_stack(), thread.root
+    open_queue(thread, batch.queue, film.rays_may_wait)
+    batch.length, root.deferred.allowed = Int(0), batch.queue.allowed
     for place in _each_round(thread, film, most):
-        round = batch.rounds[batch.queue.current]
+        round = batch.rounds[batch.length]
         round.left, round.top, round.first = place
-        _trace_round(thread, film, state, mode, round, batch.queue)
+        _trace_round(thread, film, state, mode, round)
+        round.light, round.sum = root["Surface:Illumination"], root.deferred.sum
+        round.deferred, root.deferred.lanes, batch.length = root.deferred.lanes, Int(0), batch.length + 1
         with when(film.pixels.output_count > 0):
             _store(thread, film, state, round, batch.sums, film.store_block)
-        with when(batch.queue.current == BATCH):
+        with when((batch.length == _BATCH) | is_due(thread, batch.queue)):
             _finish_batch(thread, film, state, batch, mode=mode)
     _finish_batch(thread, film, state, batch, mode=mode)
-    thread.queue = Pointer(0)
+    thread.queue, root.deferred.allowed = Pointer(0), Int(0)

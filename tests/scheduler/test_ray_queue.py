@@ -89,6 +89,61 @@ def test_paths_too_long_for_the_queue_go_on_by_recursion(monkeypatch):
     assert np.array_equal(queued.image, by_recursion(monkeypatch, room).image)
 
 
+WHITTED_VSL = """
+material Dimming { ray termination { Surface:Illumination *= 0.5 } }
+material Reddening { secondary ray { Surface:Illumination += Traced Ray:Illumination.x * Traced Ray:Weight } }
+material Squaring { surface finishing { Surface:Illumination *= Surface:Illumination } }
+material Peeking {
+    surface finishing {
+        if (trace(Surface:Position, Surface:Normal, 0.2)) Surface:Illumination = sqrt(Traced Ray:Illumination)
+    }
+}
+material Steering { ray setup { Traced Ray:Weight *= 1 - 0.3 * saturate(Surface:Illumination) } }
+"""
+CLEAR = [
+    "Glass",
+    "amber",
+    "Water",
+    "Mirror",
+    *(["Glass", name] for name in ("Dimming", "Reddening", "Squaring")),
+]
+
+
+def glass_scene(materials, **settings):
+    places = np.random.default_rng(0).uniform(-1.5, 1.5, (2 * len(materials), 3)).tolist()
+    balls = [
+        {"shape": "sphere", "center": place, "radius": 0.7, "material": material}
+        for place, material in zip(places, materials * 2, strict=True)
+    ]
+    return scene(0, **settings) | {
+        "vsl": WHITTED_VSL,
+        "materials": {"amber": MATERIALS["amber"]},
+        "objects": [*balls, {"shape": "plane", "point": [0, -2, 0], "material": "Matte"}],
+        "lights": [{"type": "point", "position": [0, 4, 2], "color": 20}],
+        "camera": {"position": [0, 1, 6], "look_at": [0, 0, 0]},
+    }
+
+
+@pytest.mark.parametrize("extra", ["Matte", "Peeking", ["Glass", "Steering"]])
+@pytest.mark.parametrize(
+    "settings",
+    [{"samples": 1}, {"samples": 16, "refraction_depth": 5}, {"samples": 1, "depth": 9, "threshold": 0}],
+)
+def test_both_rays_of_glass_among_shaders_that_look_at_their_light(monkeypatch, extra, settings):
+    glass = glass_scene([*CLEAR, extra], **settings)
+    queued, recursed = render(glass), by_recursion(monkeypatch, glass)
+    assert queued.rays["refraction"] > queued.rays["camera"] / 2
+    assert queued.rays == recursed.rays
+    assert np.array_equal(queued.image, recursed.image)
+
+
+def test_ray_trees_too_large_for_the_queue_go_on_by_recursion(monkeypatch):
+    glass = glass_scene(["Glass", "amber"] * 6, samples=1, depth=18, threshold=0)
+    queued = render(glass)
+    assert queued.rays["refraction"] > 40 * queued.rays["camera"]
+    assert np.array_equal(queued.image, by_recursion(monkeypatch, glass).image)
+
+
 def test_the_light_as_a_channel_is_the_whole_light():
     result = render(scene(0, samples=4), channels=["Surface:Illumination"])
     np.testing.assert_allclose(result.channels["Surface:Illumination"], result.image, rtol=1e-5)
