@@ -21,7 +21,9 @@ from pipeline.rendering.bake.photon_map import (
     Splat,
     fit_discs,
 )
+from pipeline.rendering.bake.photon_merging import Ellipse, merge_ellipses
 from pipeline.rendering.bake.region import Region
+from pipeline.util.vectors import across
 from vsl.lanes import address
 
 # Photons whose path drew random numbers lie on no lattice, and need wider discs to look smooth.
@@ -37,8 +39,6 @@ _NARROWEST = 1e-6
 # Outside the region photons thin out in steps. Discs grow by this power of the distance, which is faster,
 # as a step in their size would show as a ring.
 _GROWTH = 3
-# Two discs become one if their centres are closer than this share of the radius, so many times over.
-_ALIKE, _MERGES = 0.2, 5
 # A spread of sizes swells a box on every side, so it counts for more than a spread of places.
 _SIZE_WEIGHT = 3
 _LEAST_CHANCE = 0.125
@@ -149,23 +149,33 @@ def _fitted_radii(tracer: BatchTracer, discs: Discs) -> tuple[np.ndarray, np.nda
     return leaves["radius"].reshape(-1)[: len(discs.radius)], shares
 
 
-def _merged(discs: Discs, parity: int) -> Discs:
-    """Joins pairs that give almost the same light as one disc, so that fewer have to be read."""
-    end = len(discs.radius) - 1
-    first, second = (Discs(*(each[parity + n : end + n : 2] for each in discs)) for n in (0, 1))
-    step = first.position - second.position
-    apart = np.sqrt(np.square(step) @ _ONES + np.square((step * first.squeeze) @ _ONES))
-    apart += np.abs(first.radius - second.radius) / 2
-    is_alike = (apart < _ALIKE * first.radius) & ((first.normal * second.normal) @ _ONES > 0.9)
-    is_alike &= _distances(first.squeeze, second.squeeze) < 2 * _ALIKE
-    kept = parity + 2 * np.flatnonzero(is_alike)
-    first, second = discs.take(kept), discs.take(kept + 1)
-    share = second.strength / (first.strength + second.strength)
-    discs.position[kept] = first.position + (second.position - first.position) * share[:, None]
-    discs.radius[kept] = first.radius + (second.radius - first.radius) * share
-    discs.strength[kept], discs.power[kept] = first.strength + second.strength, first.power + second.power
-    discs.direction[kept] = first.direction + second.direction
-    return discs.take(np.delete(np.arange(end + 1), kept + 1))
+def _merged(tracer: BatchTracer, discs: Discs, region: Region) -> Discs:
+    """Joins those that give almost the same light as one, so that fewer have to be read."""
+    # Discs of about one size are put side by side.
+    classes = np.floor(np.log2(discs.radius / region.radius) / 2).astype(np.int16)
+    discs, ellipses = discs.take(np.argsort(classes, kind="stable")), Ellipse.allocate(len(classes))
+    for name in ("position", "normal", "strength", "power", "direction"):
+        ellipses[name] = getattr(discs, name)
+    ellipses["tangent"] = tangent = packed(across(discs.normal))
+    x, y = (np.einsum("ni,ni->n", discs.squeeze, axis) for axis in (tangent, np.cross(discs.normal, tangent)))
+    sizes = discs.stretch**2 + 1
+    ellipses["skew"][:, 0], ellipses["skew"][:, 1] = (y * y - x * x) / sizes, -2 * x * y / sizes
+    ellipses["radius"], ellipses["spread"] = discs.radius * np.sqrt(sizes / 2) / discs.stretch, 1
+    merge = merge_ellipses.native()
+    tracer.share(len(ellipses), lambda _, some: merge(ellipses, some.start, some.stop))
+    return _discs_of(ellipses.take(np.flatnonzero(ellipses["strength"])))
+
+
+def _discs_of(ellipses: np.ndarray) -> Discs:
+    skew = ellipses["skew"][:, 0] + 1j * ellipses["skew"][:, 1]
+    longer, squeeze = 1 + np.abs(skew), np.sqrt(-2 * skew / (1 - np.abs(skew)))[:, None]
+    tangent, normal = ellipses["tangent"], ellipses["normal"]
+    return Discs(
+        radius=ellipses["radius"] * np.sqrt(longer),
+        stretch=np.sqrt(longer / (2 - longer)),
+        squeeze=squeeze.real * tangent + squeeze.imag * np.cross(normal, tangent),
+        **{name: packed(ellipses[name]) for name in ("position", "normal", "strength", "power", "direction")},
+    )
 
 
 def _stretched(discs: Discs, gaps: np.ndarray, widest: np.ndarray) -> Discs:
@@ -215,12 +225,7 @@ def build_map(
         pixels = min(2 / math.sqrt(tracer.scene.render.samples), 1)
         radius = np.maximum(radius, pixels * view["pitch"] * _distances(position, view["position"]))
     discs = _stretched(discs._replace(radius=packed(np.maximum(radius, _NARROWEST * widest))), gaps, widest)
-    discs = _thinned(discs, shares)
-    # Discs of about one size are put side by side, to be merged.
-    classes = np.floor(np.log2(discs.radius / region.radius) / 2).astype(np.int16)
-    discs = discs.take(np.argsort(classes, kind="stable"))
-    for merge in range(_MERGES):
-        discs = _merged(discs, merge % 2)
+    discs = _merged(tracer, _thinned(discs, shares), region)
 
     discs = discs.take(_tree_order(discs))
     extents = discs.radius[:, None] * np.sqrt(1 - (discs.squeeze / discs.stretch[:, None]) ** 2)
