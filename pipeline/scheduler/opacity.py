@@ -75,9 +75,18 @@ def is_partly_covered(frame: Frame) -> Bool:
     return frame.hits_surface & (frame["Surface:Opacity"] < 1)
 
 
-def blend_layers(thread: Thread, frame: Frame, mode: Mode, farthest: Float) -> None:
+def weigh_front_layer(frame: Frame, hit: Bool) -> Vec:
+    """Leaves the hit its own share of the ray's weight, or each layer would add weight. Gives the whole."""
+    frame.hits_surface, whole = hit, frame["Ray:Weight"]
+    with when(is_partly_covered(frame)):
+        frame["Ray:Weight"] = whole * frame["Surface:Opacity"]
+    return whole
+
+
+def blend_layers(thread: Thread, frame: Frame, mode: Mode, farthest: Float, weight: Vec) -> None:
     """After the hit is shaded. A layer gives its own share alone; the front one adds all the others."""
     with when(is_partly_covered(frame)):
+        frame["Ray:Weight"] = weight
         frame["Surface:Illumination"] *= frame["Surface:Opacity"]
         frame["Surface:Alpha"] *= frame["Surface:Opacity"]
         compositing.cover_partly(thread, frame, mode)

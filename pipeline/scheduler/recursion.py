@@ -19,7 +19,7 @@ from pipeline.scheduler.debug_events import (
 )
 from pipeline.scheduler.direct_lighting import illuminate, prepare_lighting
 from pipeline.scheduler.kernel_dispatch import any_surface_has, kernel_numbers, run_stage
-from pipeline.scheduler.opacity import blend_layers, picks_at_random
+from pipeline.scheduler.opacity import blend_layers, picks_at_random, weigh_front_layer
 from pipeline.scheduler.path_state import pass_on_path_state
 from pipeline.scheduler.random_walk import intersect_through_media
 from pipeline.scheduler.ray_limits import begin_casting, is_too_deep, is_too_faint, play_roulette
@@ -132,6 +132,8 @@ def trace(thread: Thread, frame: Frame, mask: VaryingBool, *, mode: Mode) -> Non
         note_depth(thread, frame, mode)
         compositing.begin_ray(frame, mode)
         hit, sees_light, misses = _find_end(thread, frame, mode)
+        if mode.opacity:
+            weight = weigh_front_layer(frame, hit)
         # Hits go first: lighting overwrites idle lanes.
         with when(hit):
             is_lit = ~is_looked_up(thread, frame)
@@ -146,8 +148,7 @@ def trace(thread: Thread, frame: Frame, mask: VaryingBool, *, mode: Mode) -> Non
             _shade_sky(thread, frame, mode)
         compositing.end_surface(thread, frame, mode, hit)
         if mode.opacity:
-            frame.hits_surface = hit
-            blend_layers(thread, frame, mode, farthest)
+            blend_layers(thread, frame, mode, farthest, weight)
         if mode.media:
             with when(thread.world.wants(Need.VOLUMES)), unmasked():
                 ray_queue.put_off_media(thread, frame, mode)

@@ -176,3 +176,11 @@ def test_baked_irradiance_comes_through_holes():
 def test_a_ray_through_holes_is_one_ray():
     scene = scene_of([stack(HOLE, 100)], materials=MATERIALS, environment=WHITE_SKY)
     assert sum(render(scene).rays.get(kind, 0) for kind in ("camera", "refraction")) == 1
+
+
+def test_the_rays_of_layers_share_their_parents_weight():
+    """Between mirrors nothing is lost, so roulette leaves 800 / depth rays at each deep level."""
+    veils = [wall(z, ["Mirror", "half"], facing) for z, facing in ((0, 1), (6, -1))]
+    scene = scene_of([*veils, wall(-1, "Mirror"), wall(7, "Mirror", -1)], materials=MATERIALS)
+    rays = render(scene, samples=16).rays["reflection"]
+    assert rays / 16 == pytest.approx(2**8 + sum(800 / depth for depth in range(9, 128)), rel=0.2)
