@@ -30,6 +30,8 @@ PART = 128
 EVERY_DETAIL = 255
 
 MOST_IGNORED = 8
+# A light may lie on a surface, as an area light does; its shadow rays stop this much short.
+SHORT_OF_LIGHT = 1 - 1e-4
 
 
 class Rays(Record):
@@ -104,6 +106,13 @@ class Ignored(Record):
 
 
 class Hint(Record):
-    """A shadow cache: the leaf that last blocked a light on this thread. Its value changes no result."""
+    """What speeds up one light's shadow rays on one thread. Its values change no result."""
 
+    # A shadow cache: the leaf that last blocked the light.
     leaf: Int
+    # Its packets, and the rays among them that traversed the BVH singly: would a light buffer pay?
+    packets: Int
+    single_rays: Int
+    # Null, or the light buffer and the routine that reads it.
+    buffer: Pointer
+    read_buffer: Pointer

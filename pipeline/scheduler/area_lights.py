@@ -4,9 +4,9 @@ They are not objects: they take no id and cast no shadow. A ray that meets the f
 A rough bounce has sampled them already, so its rays pass them by: see `path_state`.
 """
 
+from pipeline.geometry.packets import SHORT_OF_LIGHT
 from pipeline.scheduler.channel_copies import fill_rows
 from pipeline.scheduler.debug_events import Event, report
-from pipeline.scheduler.incident_light import SHORT_OF_LIGHT
 from pipeline.scheduler.light_shapes import Patch
 from pipeline.scheduler.light_tree import LightNode, lights_along
 from pipeline.scheduler.thread_state import Frame, Thread

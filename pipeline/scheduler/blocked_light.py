@@ -3,11 +3,11 @@
 from pipeline.geometry import Bvh
 from pipeline.scheduler.geometry_calls import closest
 from pipeline.scheduler.kernel_dispatch import traits_of
-from pipeline.scheduler.spawning import RELATIVE_NUDGE
+from pipeline.scheduler.spawning import RELATIVE_NUDGE, aim_shadow_ray
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Job, LightRecord, Mode, Trait
 from vsl.builtins.optics import luminance
-from vsl.lanes import Bool, Float, Int, Variable, Vec, dot, loop, maximum, select, when
+from vsl.lanes import Bool, Int, Variable, Vec, dot, loop, maximum, select, when
 
 # A ratio of sums is biased by about one over their number, and the less the more alike their terms are.
 CATCHER_SAMPLES, _LISTED_SAMPLES = 8, 4
@@ -26,14 +26,15 @@ def samples_of(light: LightRecord, frame: Frame, mode: Mode) -> Int:
     return select(frame.measures_shadow & has_size, maximum(light.samples, _LISTED_SAMPLES), light.samples)
 
 
-def add_unblocked(thread: Thread, frame: Frame, mode: Mode, light: Vec, arrives: Bool, reach: Float) -> None:
+def add_unblocked(thread: Thread, frame: Frame, mode: Mode, light: Vec, arrives: Bool) -> None:
     """A catcher's shadow is in the photograph already, and an emitter's far side is no light at all."""
     world, rays, counts = thread.world, thread.child_of(frame).rays, Variable(Bool(True), arrives.width)
     is_emitter = frame.light.pointer.equals(world.lights.address(world.light_count + 1))
     screens = select(is_emitter, Int(Trait.CATCHES_SHADOWS | Trait.GLOWS), Int(Trait.CATCHES_SHADOWS))
     with when(~arrives & (is_emitter | world.does(Job.SHADOWS_OF_CATCHERS))):
-        rays.origin, rays.direction = frame.shadow_origin, frame["Light:Direction"]
-        left, crossed = Variable(reach, arrives.width), Variable(Int(0))
+        rays.origin = frame.shadow_origin
+        aim_shadow_ray(thread, frame, rays)
+        left, crossed = Variable(rays.distance), Variable(Int(0))
         # Other objects are not in the photograph, so the ray goes on through them.
         with loop(arrives.width) as crossing:
             rays.distance = left.value

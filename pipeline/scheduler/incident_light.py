@@ -15,7 +15,7 @@ from pipeline.scheduler.geometry_calls import HINT_SIZE, occluded
 from pipeline.scheduler.kernel_dispatch import has_trait, kernel_numbers, run_stage
 from pipeline.scheduler.light_paths import note_bsdf_light, noting_highlight
 from pipeline.scheduler.shadow_forks import Part, begin_surface, each_way, join
-from pipeline.scheduler.spawning import inherit_ray_state, is_transmitted, offset_origin
+from pipeline.scheduler.spawning import aim_shadow_ray, inherit_ray_state, is_transmitted, offset_origin
 from pipeline.scheduler.surface_hits import crossings
 from pipeline.scheduler.thread_state import Counter, Frame, Thread
 from pipeline.scheduler.world import SLOTS, Mode, Need, Trait
@@ -40,9 +40,6 @@ from vsl.lanes import (
     when,
 )
 from vsl.types import Stage
-
-# A light may lie on a surface, as an area light does; its shadow rays stop this much short.
-SHORT_OF_LIGHT = 1 - 1e-4
 
 
 class Strategy(IntEnum):
@@ -128,17 +125,18 @@ def trace_shadow_ray(thread: Thread, frame: Frame, mode: Mode, hint: IntLike) ->
     """Gives the lanes where any light arrives. `hint` numbers the light's entry in the shadow cache."""
     world, rays, across = thread.world, thread.child_of(frame).rays, Variable(Bool(False), WIDTH)
     with unmasked():
-        rays.origin, rays.direction = frame.shadow_origin, frame["Light:Direction"]
-        rays.distance = frame["Light:Distance"] * SHORT_OF_LIGHT
-        if mode.sampling:
-            # Far from the origin, rounding moves an emitter's surface by more than that share.
-            rays.distance -= 4 * frame.point.ray_offset
+        rays.origin = frame.shadow_origin
     with (
         when(world.wants(Need.TRANSLUCENCY)),
-        when(~is_facing(frame) & is_transmitted(frame, rays.direction)),
+        when(~is_facing(frame) & is_transmitted(frame, frame["Light:Direction"])),
     ):
         across.value = Bool(True)
         rays.origin = offset_origin(frame, Bool(True))
+    with unmasked():
+        aim_shadow_ray(thread, frame, rays)
+        if mode.sampling:
+            # Far from the origin, rounding moves an emitter's surface by more than the ray stops short.
+            rays.distance -= 4 * frame.point.ray_offset
     count_rays(thread, Counter.SHADOW)
     blocked, filtered = occluded(world, rays, thread.hints.offset(hint, HINT_SIZE))
     report_blocked(thread, frame, mode, blocked)
@@ -206,7 +204,7 @@ def receive_light(
         arrives = trace_shadow_ray(thread, frame, mode, hint)
         if mode.compositing:
             with when(frame.measures_shadow):
-                add_unblocked(thread, frame, mode, offered, arrives, frame["Light:Distance"] * SHORT_OF_LIGHT)
+                add_unblocked(thread, frame, mode, offered, arrives)
         receiving.leave(~arrives)
         report(thread, frame, mode, Event.LIGHT_ARRIVES, strategy)
         add_light(thread, frame, mode, strategy)

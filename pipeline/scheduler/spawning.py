@@ -1,5 +1,6 @@
 """Spawning a ray from a surface: the one place that offsets origins and passes on ray state."""
 
+from pipeline.geometry.packets import SHORT_OF_LIGHT, Rays
 from pipeline.scheduler.channel_copies import copy_rows, reset_next_ray
 from pipeline.scheduler.media import set_medium
 from pipeline.scheduler.sampler import branch_seed
@@ -18,6 +19,7 @@ from vsl.lanes import (
     Vec,
     dot,
     is_nonzero,
+    length,
     maximum,
     select,
     unmasked,
@@ -28,6 +30,8 @@ TRACE = Signature((Thread, Frame, VaryingBool))
 
 # For an origin on some other surface, whose normal is unknown: a few dozen rounding errors.
 RELATIVE_NUDGE = 1e-5
+# The square of any longer distance overflows.
+_FARTHEST_AIMED = 1e19
 
 
 def is_transmitted(frame: Frame, direction: Vec) -> Bool:
@@ -52,6 +56,19 @@ def spawn_origin(frame: Frame, origin: Vec, direction: Vec) -> Vec:
         nudge: Float = maximum(*abs(origin)) * RELATIVE_NUDGE + frame.point.ray_offset
         start.value += moved + direction * nudge
     return start.value
+
+
+def aim_shadow_ray(thread: Thread, frame: Frame, rays: Rays) -> None:
+    """From its origin. One that a smooth mesh has lifted must not overshoot, into a ceiling perhaps."""
+    world, direction, distance = thread.world, frame["Light:Direction"], frame["Light:Distance"]
+    rays.direction, rays.distance = direction, distance * SHORT_OF_LIGHT
+    with when(world.wants(Need.SHADOW_LIFT)):
+        # Emitters are sampled from the lifted point.
+        is_emitter = frame.light.pointer.equals(world.lights.address(world.light_count + 1))
+        with when(~is_emitter & is_nonzero(frame.point.shadow_lift) & (distance < _FARTHEST_AIMED)):
+            to_light = frame.point.position - rays.origin + direction * distance
+            way = length(to_light)
+            rays.direction, rays.distance = to_light * (1 / way), way * SHORT_OF_LIGHT
 
 
 def inherit_ray_state(

@@ -179,3 +179,11 @@ def test_pixels_do_not_depend_on_threads_or_tiles():
     assert np.isfinite(image).all()
     assert np.array_equal(render(scene, threads=3).image, image)
     assert np.array_equal(Renderer(scene).render_window(Window(7, 13, 42, 30)).picture, image[13:30, 7:42])
+
+
+@pytest.mark.parametrize("light", [panel(0.5, 2.999), {"type": "point", "position": (0, 2.999, 0)}])
+def test_a_ceiling_just_behind_a_light_casts_no_shadow_on_a_smooth_mesh(light):
+    tables = {"lights": [light], "camera": {"position": (0, 2.5, 2), "look_at": (0, 0.5, 0)}}
+    bare, roofed = (picture([globe("Matte"), *roof], **tables) for roof in ([], [floor("Matte", 3)]))
+    assert bare[8:16, 8:16].min() > 0
+    assert (roofed[8:16, 8:16] == bare[8:16, 8:16]).all()
