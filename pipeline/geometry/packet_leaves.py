@@ -1,10 +1,9 @@
 """Leaf intersection for packet traversal: the whole packet against one primitive at a time."""
 
-from collections.abc import Iterator
-
 from pipeline.geometry.bvh import Leaf
 from pipeline.geometry.frustum import Frustum
 from pipeline.geometry.frustum_culling import TriangleCuller
+from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit
 from pipeline.geometry.primitives.triangle import Shear, Triangle
@@ -35,14 +34,44 @@ class _Shears(Record):
     intercepts: VaryingPair
 
 
+class PacketShears:
+    """What the watertight triangle test needs of each ray. It is worked out when first wanted."""
+
+    def __init__(self, rays: Rays) -> None:
+        self._rays, self._shears = rays, _Shears.on_stack()
+        self._is_prepared = Variable(Bool(False))
+        # Bit n is set if some ray is longest along axis n.
+        self._axes = Variable(Int(0))
+
+    def prepare(self) -> None:
+        with when(~self._is_prepared.value):
+            self._shears.axis, self._shears.slopes, self._shears.intercepts = Shear.of(self._rays)
+            self._is_prepared.value = True
+
+    def lane(self, lane: Int) -> Shear:
+        own = self._shears.lane(lane)
+        return Shear(own.axis, own.slopes, own.intercepts)
+
+    def edge_test(self, triangle: Triangle, live: Bool) -> Bool:
+        """It takes a turn for each axis along which some live rays are longest. One is usual."""
+        shears = self._shears
+        with when(self._axes.value == 0):
+            self.prepare()
+            for number in range(3):
+                self._axes.value |= (live & (shears.axis == number)).any().as_int() & (1 << number)
+        inside = Variable(Bool(False), WIDTH)
+        for axis in each_lane(self._axes.value):
+            shear = Shear(axis, shears.slopes, shears.intercepts)
+            inside.value |= triangle.edge_test(shear) & (shears.axis == axis)
+        return inside.value
+
+
 class LeafTester:
     def __init__(self, search: Search, progress: PacketState, frustum: Frustum) -> None:
         self._search, self._progress, self._frustum = search, progress, frustum
         # Triangles need these, which are filled in when first needed.
-        self._culler, self._shears = TriangleCuller.on_stack(), _Shears.on_stack()
+        self._culler, self._shears = TriangleCuller.on_stack(), PacketShears(search.rays)
         self._is_aimed = Variable(Bool(False))
-        # Bit n is set if some ray is longest along axis n.
-        self._axes = Variable(Int(0))
         self.touched = Variable(Bool(False))
         # Leaves and primitives that have been tested.
         self.effort = Variable(Int(0))
@@ -86,22 +115,10 @@ class LeafTester:
             with region(1) as test:
                 with when(covering >> lane & 1 == 0):
                     self.effort.value += 1
-                    inside.value, horizon.value = False, INFINITY
-                    for shear, lanes in self._each_shear():
-                        inside.value |= triangle.edge_test(shear) & lanes
+                    inside.value = self._shears.edge_test(triangle, self._progress.live.value)
+                    horizon.value = INFINITY
                     test.leave(~(inside.value & self._progress.live.value).any())
                 ahead, distance = triangle.meet_plane(rays)
                 self._record_hit(
                     Hit(inside.value & ahead & (distance <= horizon.value), distance), leaf.lane(lane)
                 )
-
-    def _each_shear(self) -> Iterator[tuple[Shear, Bool]]:
-        """A turn for each axis along which some rays are longest, with those rays. One is usual."""
-        shears = self._shears
-        with when(self._axes.value == 0):
-            shears.axis, shears.slopes, shears.intercepts = Shear.of(self._search.rays)
-            for number in range(3):
-                is_used = (self._progress.live.value & (shears.axis == number)).any()
-                self._axes.value |= is_used.as_int() & (1 << number)
-        for axis in each_lane(self._axes.value):
-            yield Shear(axis, shears.slopes, shears.intercepts), shears.axis == axis

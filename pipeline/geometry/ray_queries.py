@@ -3,13 +3,14 @@
 from pipeline.geometry import single_ray_traversal
 from pipeline.geometry.bvh import KIND_BITS, Bvh, Features
 from pipeline.geometry.instancing import intersect_instance
+from pipeline.geometry.light_buffer import may_have_buffer, occluded_by_buffer
 from pipeline.geometry.packets import Hint, Ignored, Rays, surface_key
 from pipeline.geometry.primitives.plane import Plane
 from pipeline.geometry.search import PacketState, QueryKind, Search, is_valid
 from pipeline.geometry.short_rays import search_short_rays
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Bool, Int, VaryingBool, count, masked, routine, when
+from vsl.lanes import WIDTH, Bool, Int, Variable, VaryingBool, count, masked, routine, when
 
 
 def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> PacketState:
@@ -54,7 +55,18 @@ def occluded(
     search = Search(bvh, rays, QueryKind.ANY_HIT, features, intersect_instance)
     progress = _begin(search, mask)
     if search.leaf_kinds:
-        traverse(search, bvh.root, progress, in_main_tree=True, hint=hint)
+        cleared = Variable(Bool(False), WIDTH)
+        if may_have_buffer(features):
+            hint.packets += 1
+            with when(~hint.buffer.is_null()):
+                live, crossed, unsure = occluded_by_buffer.signature.call(
+                    hint.read_buffer, bvh, rays, progress.live.value, hint.buffer
+                )
+                progress.live.value, cleared.value = unsure, live & ~unsure
+                progress.crossed.value |= crossed
+        with when(progress.live.value.any()):
+            traverse(search, bvh.root, progress, in_main_tree=True, hint=hint)
+        progress.live.value |= cleared.value
     return progress.crossed.value & ~progress.live.value, progress.crossed.value & progress.live.value
 
 

@@ -69,6 +69,8 @@ def traverse(
                     lanes.value |= live & may_meet_rest(bvh, rays)
                 scattered.leave(~lanes.value.any())
                 start.value = select(unsure.any(), root, bvh.rest_root)
+        if hint is not None:
+            hint.single_rays += lanes.value.count()
         blocked, crossed = single_ray_traversal.traverse(
             bvh,
             rays,

@@ -19,6 +19,7 @@ from pipeline.rendering.cryptomatte import Mattes
 from pipeline.rendering.emitter_records import emissive_primitives
 from pipeline.rendering.features import details_of, mode_of, needs_of
 from pipeline.rendering.film import FilmRecord, Window
+from pipeline.rendering.light_buffers import LightBuffers
 from pipeline.rendering.light_sampling import set_emitters, set_listed_lights, set_sky
 from pipeline.rendering.material_constants import MaterialConstants, material_constants
 from pipeline.rendering.recording import Recording
@@ -101,6 +102,7 @@ class Renderer:
         linked = perf_counter()
         if self.mode.sampling:
             self._prepare_lights(constants, emitters)
+        self.light_buffers = LightBuffers(self.geometry, self.world.lights[:-2])
         self.lookups = constants.lookups
         self.needs_bake = self.mode.caustics or bool(self.lookups)
         self._baking = threading.Lock()
@@ -164,7 +166,7 @@ class Renderer:
         return self.trace_film(film, lambda: False, lambda: progress(film.share_taken) if progress else None)
 
     def trace_film(self, film: FilmRecord, is_late: Callable[[], bool], tick: Callable[[], None]) -> Rendered:
-        job = TileJob(film, self.render_tiles, lambda: self.is_cancelled or is_late())
+        job = TileJob(film, self.render_tiles, lambda: self.is_cancelled or is_late(), self.light_buffers)
         workers = [Worker(self.world) for _ in range(min(self.threads, int(film.fields["tile_count"])))]
         self.mattes.attach(workers)
         self.run(workers, job.work, tick)

@@ -61,10 +61,10 @@ class Worker:
         self.frames = self.memory[ROOT_OFFSET:].reshape(-1, world.side_spacing or frame_size)
         self.fields = self.memory[:ROOT_OFFSET].view(Thread.dtype)[0]
         # One for each light, then for the light tree, the sky and emitters.
-        self._hints = Hint.allocate(int(world.fields["light_count"]) + 3)
+        self.hints = Hint.allocate(int(world.fields["light_count"]) + 3)
         self._media = Medium.allocate(MOST_MEDIA)
         self.fields["world"], self.fields["root"] = address(world.array), address(self.frames)
-        self.fields["hints"], self.fields["media"] = address(self._hints), address(self._media)
+        self.fields["hints"], self.fields["media"] = address(self.hints), address(self._media)
         self.counts = np.zeros(len(Counter), np.int64)
         context = Frame.offsets["rays"] + Rays.offsets["context"]
         self.frames[:, context : context + 8].view(np.uint64)[:] = address(self.memory)

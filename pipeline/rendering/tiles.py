@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.rendering.film import FilmRecord
+from pipeline.rendering.light_buffers import LightBuffers
 from pipeline.rendering.threads import Worker
 from pipeline.scheduler.thread_state import Counter
 from pipeline.scheduler.tile_loop import TileState
@@ -46,8 +47,14 @@ class TileJob:
     """Each thread calls `work`, which takes tiles until none is left."""
 
     def __init__(
-        self, film: FilmRecord, render_tiles: Callable[..., object], is_cancelled: Callable[[], bool]
+        self,
+        film: FilmRecord,
+        render_tiles: Callable[..., object],
+        is_cancelled: Callable[[], bool],
+        light_buffers: LightBuffers,
     ) -> None:
+        self._light_buffers = light_buffers
+        light_buffers.begin_film()
         self._film, self._render_tiles, self._is_cancelled = film, render_tiles, is_cancelled
         self._states: list[np.ndarray] = []
 
@@ -56,6 +63,7 @@ class TileJob:
         totals = film.new_totals()
         state["totals"] = address(totals)
         while film.share_taken < 1 and not self._is_cancelled():
+            self._light_buffers.update(worker.hints, film.share_taken)
             self._render_tiles(worker.memory, film.array, state, max(1, _BATCH // film.rounds))
             worker.collect_counts()
         self._states.append(state)

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from pipeline.geometry import build, closest, occluded
-from pipeline.geometry.packets import surface_key
+from pipeline.geometry.packets import Hint, surface_key
 from pipeline.shapes import Box, Cone, Cylinder, Disc, Mesh, Plane, Rectangle, Sphere
 from tests.geometry.brute_force import nearest
 from tests.geometry.tracing import bundles, cast, globe, unit
@@ -74,7 +74,9 @@ def test_shadows_agree_with_brute_force_whatever_the_hint(hint, spread):
     geometry.set_opaque([binding == "solid" for binding in geometry.bindings])
     origins, directions = bundles(rng, 125, 1, spread)
     farthest = rng.choice([2, 4, np.inf], 125).repeat(16)
-    shadows = cast(geometry, origins, directions, "occluded", farthest, hint=hint)
+    hints = Hint.allocate()
+    hints["leaf"] = hint
+    shadows = cast(geometry, origins, directions, "occluded", farthest, hint=hints)
     blocked, crossed = (nearest(shapes[first::2], origins, directions)[0] < farthest for first in (0, 1))
     assert (shadows.blocked != 0).tolist() == blocked.tolist()
     assert (shadows.crossed != 0).tolist() == (crossed & ~blocked).tolist()

@@ -41,7 +41,7 @@ def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def cast(geometry, origins, directions, query="closest", farthest=np.inf, mask=True, ignored=0, hint=0):
+def cast(geometry, origins, directions, query="closest", farthest=np.inf, mask=True, ignored=0, hint=None):
     """Every field of the rays, their surface points and their jobs, with a row for each ray."""
     origins, directions = np.broadcast_arrays(np.atleast_2d(origins), np.atleast_2d(directions))
     size = len(origins)
@@ -58,8 +58,7 @@ def cast(geometry, origins, directions, query="closest", farthest=np.inf, mask=T
     jobs["mask"], jobs["ignored"] = -pack(mask), pack(ignored)
     for field, array in (("rays", rays), ("points", points)):
         jobs[field] = array.ctypes.data + array.itemsize * np.arange(packets)
-    hints = Hint.allocate()
-    hints["leaf"] = hint
+    hints = Hint.allocate() if hint is None else hint
     _run.native(query=query, features=geometry.features)(geometry.address, jobs, packets, hints)
     fields = {
         name: np.moveaxis(array[name], -1, 1).reshape(packets * 16, *array[name].shape[1:-1])[:size]

@@ -94,6 +94,10 @@ class Pointer(Scalar):
         shorts = ir.emit(f"load <{count} x i16>, {self.typed}, align 2")
         return Int.emit(f"zext <{count} x i16> {shorts} to <{count} x i32>", count)
 
+    def prefetch(self) -> None:
+        """Starts to bring its cache line in. Any address will do."""
+        ir.do(f"call void @llvm.prefetch({self.typed}, i32 0, i32 3, i32 1)")
+
     def load_shared(self) -> Int:
         """An Int that another thread may change."""
         return Int.emit(f"load atomic i32, {self.typed} monotonic, align 4", UNIFORM)
