@@ -51,6 +51,33 @@ def test_each_stock_function_has_its_surface_where_geometry_says():
         assert position[0, 0] == approx((*place, z), abs=1e-3), shape
 
 
+def test_copies_around_an_axis_for_every_count():
+    """The count is the pixel's row, and the angle its column."""
+    vsl = """import "sdf.vsl"
+    material Folded { background {
+        float angle = floor(Camera:Pixel.x) * 0.0731 - 4
+        Surface:Illumination = sd_repeat_around((2 * cos(angle), 3, 2 * sin(angle)), int(Camera:Pixel.y) + 1)
+    } }"""
+    image = render(
+        {"vsl": vsl, "environment": {"material": "Folded"}, "render": {"size": [100, 20], "samples": 1}}
+    ).image
+    angles, sectors = np.arange(100) * 0.0731 - 4, 2 * np.pi / np.arange(1, 21)[:, None]
+    left = angles - sectors * np.round(angles / sectors)
+    np.testing.assert_allclose(
+        image, np.dstack([2 * np.cos(left), 3 + 0 * left, 2 * np.sin(left)]), atol=1e-5
+    )
+
+
+def test_a_distance_function_takes_sines_of_large_angles_and_many_of_them():
+    terms = " + ".join(
+        f"sin(p.x * 0 + {angle}.0) * cos(p.y * 0 + {angle}.0)" for angle in range(1, 20_000, 2000)
+    )
+    vsl = f"float level(vec3 p) {{ return p.z - ({terms}) / 10 }}"
+    scene = scene_of([field("level", "Matte")], vsl, position=(0, 0, 5), look_at=(0, 0, 0))
+    position = render(scene, channels=["Surface:Position"]).channels["Surface:Position"]
+    assert position[0, 0, 2] == approx(np.sin(2 * np.arange(1, 20_000, 2000)).sum() / 20, abs=1e-5)
+
+
 SOLIDS = """import "sdf.vsl"
 float round_thing(vec3 p) { return sd_sphere(p, 1) }
 float hollow(vec3 p) { return sd_shell(sd_sphere(p, 0.8), 0.4) }

@@ -57,12 +57,12 @@ def _exp2_of_number(x: Float) -> Float:
     return _power_of_two(whole, x - whole)
 
 
-@shared(np.exp2)
+@shared(np.exp2, is_short=True)
 def exp2(x: Float) -> Float:
     return select(x == x, _exp2_of_number(x), x)
 
 
-@shared(np.exp)
+@shared(np.exp, is_short=True)
 def exp(x: Float) -> Float:
     inside = clamp(x, -88.0, 89.0)
     whole = floor(inside * (1 / _LN2))
@@ -89,12 +89,12 @@ def _logarithm(x: Float, base: float) -> Float:
     return select((x > 0) & (x < INFINITY), result, special)
 
 
-@shared(np.log)
+@shared(np.log, is_short=True)
 def log(x: Float) -> Float:
     return _logarithm(x, math.e)
 
 
-@shared(np.log2)
+@shared(np.log2, is_short=True)
 def log2(x: Float) -> Float:
     return _logarithm(x, 2)
 
@@ -130,10 +130,19 @@ def _power(x: Float, y: Float) -> Float:
 
 
 def _sine_after(x: Float, quarter_turns: int) -> Float:
-    angle = Variable(x)
+    # The usual case comes first, so that a sine and a cosine that are inlined share its terms.
+    result = Variable(_sine_of_small(x, quarter_turns))
     with when(abs(x) > 8192):
-        angle.value = signed_fraction(x, *_TURNS_PER_RADIAN) * math.tau
-    x = angle.value
+        result.value = _sine_of_large(x, quarter_turns)
+    return result.value
+
+
+@shared()
+def _sine_of_large(x: Float, quarter_turns: Float) -> Float:
+    return _sine_of_small((signed_fraction(x, *_TURNS_PER_RADIAN) * math.tau).rounded(), quarter_turns)
+
+
+def _sine_of_small(x: Float, quarter_turns: FloatLike) -> Float:
     quarters = round_even(x * (2 / math.pi))
     # Cody-Waite range reduction: pi / 2 comes in parts short enough for their products to be exact.
     left = math.pi / 2
@@ -148,12 +157,12 @@ def _sine_after(x: Float, quarter_turns: int) -> Float:
     return (size.as_int() ^ ((quadrant & 2) << 30)).as_float()
 
 
-@shared(np.sin)
+@shared(np.sin, is_short=True)
 def sin(x: Float) -> Float:
     return _sine_after(x, 0)
 
 
-@shared(np.cos)
+@shared(np.cos, is_short=True)
 def cos(x: Float) -> Float:
     return _sine_after(x, 1)
 
@@ -162,7 +171,7 @@ def tan(x: Float) -> Float:
     return sin(x) / cos(x)
 
 
-@shared(np.arctan2)
+@shared(np.arctan2, is_short=True)
 def atan2(y: Float, x: Float) -> Float:
     is_steep = abs(y) > abs(x)
     rise, run = abs(select(is_steep, x, y)), abs(select(is_steep, y, x))

@@ -1,18 +1,32 @@
 """Out-of-line formulas: compiled once for each width and then called, which keeps shaders small."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
-from vsl.lanes import UNIFORM, Float, Routine, Signature, Wide
+from vsl.lanes import UNIFORM, Float, Routine, Signature, Wide, unmasked
 
 T = TypeVar("T")
 
+_left_to_inline = ContextVar("left to inline", default=0)
+
+
+@contextmanager
+def inlining(most: int) -> Iterator[None]:
+    """For an inner loop: so many short formulas are written in place, and spare their calls."""
+    token = _left_to_inline.set(most)
+    try:
+        yield
+    finally:
+        _left_to_inline.reset(token)
+
 
 def shared(
-    fold: Callable[..., Any] | None = None, results: int = 1
+    fold: Callable[..., Any] | None = None, results: int = 1, is_short: bool = False
 ) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """For a function from Floats to a Float, or to a tuple of `results` of them.
 
@@ -33,7 +47,11 @@ def shared(
             arguments = [Float.of(argument) for argument in given]
             shape = len(arguments), max(argument.width for argument in arguments)
             if any(argument.constant is None for argument in arguments):
-                return compiled(*shape)(*arguments, shape=shape)
+                if not (is_short and shape[1] != UNIFORM and (left := _left_to_inline.get())):
+                    return compiled(*shape)(*arguments, shape=shape)
+                _left_to_inline.set(left - 1)
+                with inlining(0), unmasked():
+                    return body(*(argument.rounded().widen(shape[1]) for argument in arguments)).rounded()
             if fold is None:
                 return body(*(argument.widen(UNIFORM) for argument in arguments))
             with np.errstate(all="ignore"):
