@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.geometry.bvh import KIND_MASK, NOTHING, PADDING, Bvh, Features, Quad, node_at
+from pipeline.geometry.field_instances import intersect_field
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.plane import meet_plane
@@ -17,11 +18,14 @@ from pipeline.geometry.search import PacketState, QueryKind, Search, each_case
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     WIDTH,
+    Array,
     Bool,
     Float,
     Int,
+    Record,
     Variable,
     VaryingBool,
+    Vec,
     count,
     dot,
     highest,
@@ -31,12 +35,19 @@ from vsl.lanes import (
     region,
     routine,
     select,
+    when,
 )
 
 MOST_PRIMITIVES = 64
 # One ray's traversal of a small BVH costs as much as testing a packet against this many quads or solids.
 TESTS_PER_TRAVERSAL = 3
 _JUST_OVER = 1 + 2.0**-22
+
+
+class BoxedSolid(Record):
+    primitive: Int
+    low: Vec
+    high: Vec
 
 
 class _Crossing(NamedTuple):
@@ -100,11 +111,24 @@ def _closest_hit(search: Search, progress: PacketState, origin_size: Float) -> B
 
 
 def _intersect_solids(search: Search, progress: PacketState, kinds: Sequence[PrimitiveKind]) -> None:
-    bvh = search.bvh
+    bvh, boxes = search.bvh, Array[BoxedSolid](BoxedSolid, search.bvh.solids.pointer)
+    scales = 1 / search.rays.direction
     for place in count(0, bvh.solid_count):
-        index = bvh.solids[place]
+        index = boxes[place].primitive
         solid = bvh.primitives[index]
         for kind in each_case(solid.tag & KIND_MASK, kinds):
+            if kind is PrimitiveKind.INSTANCE:
+                near = progress.live.value & _meets_box(
+                    search.rays, scales, boxes[place].low, boxes[place].high
+                )
+                if search.query_kind is QueryKind.ANY_HIT:
+                    # A second clear surface would tell nothing new.
+                    near &= ~progress.crossed.value | (bvh.opaque[solid.binding] != 0)
+                with when(near.any()):
+                    met = intersect_field(bvh, search.rays, index, near, search.query_kind)
+                    if search.query_kind is QueryKind.ANY_HIT:
+                        progress.cross(met, bvh.opaque[solid.binding])
+                continue
             with region(1) as test:
                 hit = SOLIDS[kind](solid.values).intersect(
                     search.rays, lambda needed: test.leave(~(needed & progress.live.value).any())
@@ -119,25 +143,28 @@ def intersect_all(
     """Gives the lanes that are still live, those that crossed anything, and those left to the tree."""
     search = Search(bvh, rays, query_kind, features)
     progress = PacketState(search, mask)
-    if solids := [kind for kind in search.leaf_kinds if kind in SOLIDS]:
-        _intersect_solids(search, progress, solids)
     unsure = Bool(False)
     if PrimitiveKind.TRIANGLE in features.kinds:
         origin_size = highest(select(mask, largest(rays.origin), 0.0))
         unsure = (_any_hit if query_kind is QueryKind.ANY_HIT else _closest_hit)(
             search, progress, origin_size
         )
+    solids = [kind for kind in search.leaf_kinds if kind in SOLIDS]
+    if PrimitiveKind.FIELD in features.instanced_kinds:
+        solids.append(PrimitiveKind.INSTANCE)
+    if solids:
+        _intersect_solids(search, progress, solids)
     return progress.live.value, progress.crossed.value, unsure & progress.live.value
 
 
 def may_meet_rest(bvh: Bvh, rays: Rays) -> Bool:
     """The rays that pass through the box around all that brute force leaves out."""
-    planes, entry, way_out = node_at(bvh.nodes, bvh.root).lane(0).planes, Float(0), rays.distance
-    for axis, (origin, direction) in enumerate(zip(rays.origin, rays.direction, strict=True)):
-        scale, padding = 1 / direction, abs(origin) * PADDING
-        low, high = (
-            (planes[2 * axis] - origin - padding) * scale,
-            (planes[2 * axis + 1] - origin + padding) * scale,
-        )
-        entry, way_out = maximum(entry, minimum(low, high)), minimum(way_out, maximum(low, high))
-    return entry <= way_out
+    planes = node_at(bvh.nodes, bvh.root).lane(0).planes
+    low, high = (Vec(*(planes[2 * axis + side] for axis in range(3))) for side in (0, 1))
+    return _meets_box(rays, 1 / rays.direction, low, high)
+
+
+def _meets_box(rays: Rays, scales: Vec, low: Vec, high: Vec) -> Bool:
+    padding = abs(rays.origin) * PADDING
+    one, other = (low - rays.origin - padding) * scales, (high - rays.origin + padding) * scales
+    return maximum(*minimum(one, other), 0.0) <= minimum(rays.distance, *maximum(one, other))

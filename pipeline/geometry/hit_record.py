@@ -5,7 +5,6 @@ from contextlib import nullcontext
 
 from pipeline.geometry.bvh import INHERITED, KIND_MASK, Bvh, CsgStep, Features, Primitive, Vertex
 from pipeline.geometry.gather import Gathered
-from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import Bool, Int, Record, Variable, Vec, select, when
@@ -18,7 +17,7 @@ def label(records: Gathered, field: str, layout: type[Record] = Primitive) -> In
 class HitRecord:
     """For the running lanes, which must all have hit. `met` is the instance, where there is one.
 
-    `index` is each lane's primitive, and 0 in idle lanes. Without instances it may be uniform.
+    `index` is each lane's primitive, and 0 in idle lanes. It may be uniform if the part is too.
     """
 
     def __init__(self, bvh: Bvh, index: Int, features: Features) -> None:
@@ -29,14 +28,14 @@ class HitRecord:
         self.tag = label(self.met, "tag")
         self.met_kind = self.tag & KIND_MASK
 
-    def to_local(self, point: Vec, rays: Rays) -> None:
+    def to_local(self, point: Vec, part: Int) -> None:
         """Sets `point` from a place in the world, and looks through instances to their primitives."""
         self.point = self._world_point = point
         self.binding, self.is_cut = label(self.met, "binding"), Bool(False)
         if self._has_instances:
             index, local = Variable(self._index), Variable(point)
             for frame in self._instance():
-                index.value, local.value = rays.part, frame.point_in(point)
+                index.value, local.value = part, frame.point_in(point)
             self._index, self.point = index.value, local.value
             self._primitives = self._gather(self._index)
             self.tag = label(self._primitives, "tag")

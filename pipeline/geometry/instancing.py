@@ -2,22 +2,36 @@
 
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features, leaf_at
 from pipeline.geometry.csg import intersect_csg
+from pipeline.geometry.field_instances import intersect_field
 from pipeline.geometry.packets import Rays
-from pipeline.geometry.primitives.distance_field import DistanceField, Function
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import Hit
 from pipeline.geometry.search import PacketState, QueryKind, Search, is_nearer, is_valid
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Bool, Int, Variable, VaryingBool, length, masked, region, routine, when
+from vsl.lanes import Bool, Int, Variable, VaryingBool, length, region, routine, when
 
 
 @routine
 def intersect_instance(
     bvh: Bvh, rays: Rays, index: Int, mask: VaryingBool, *, query_kind: QueryKind, features: Features
 ) -> VaryingBool:
-    instance, local = bvh.primitives[index], Rays.on_stack()
-    frame, root = InstanceTransform(instance.values), bvh.roots[instance.tag >> KIND_BITS]
+    instance, met = bvh.primitives[index], Variable(Bool(False), mask.width)
+    root = bvh.roots[instance.tag >> KIND_BITS]
+    with region(1) as visit:
+        if PrimitiveKind.FIELD in features.instanced_kinds:
+            with when(root & KIND_MASK == PrimitiveKind.FIELD):
+                if query_kind is not QueryKind.CLOSEST_FRONT:
+                    met.value = intersect_field(bvh, rays, index, mask & is_valid(rays), query_kind)
+                visit.leave()
+        if features.part_kinds or features.within_instances.kinds:
+            met.value = _enter(Search(bvh, rays, query_kind, features), index, root, mask)
+    return met.value
+
+
+def _enter(outer: Search, index: Int, root: Int, mask: Bool) -> Bool:
+    bvh, rays, query_kind, features, *_ = outer
+    frame, local = InstanceTransform(bvh.primitives[index].values), Rays.on_stack()
     direction = frame.direction_in(rays.direction)
     stretch = length(direction)
     local.origin, local.direction = frame.point_in(rays.origin), direction * (1 / stretch)
@@ -27,18 +41,6 @@ def intersect_instance(
     mask &= is_valid(local)
     met = Variable(Bool(False), mask.width)
     with region(1) as visit:
-        if PrimitiveKind.FIELD in features.instanced_kinds and query_kind is QueryKind.CLOSEST_FRONT:
-            visit.leave(root & KIND_MASK == PrimitiveKind.FIELD)
-        elif PrimitiveKind.FIELD in features.instanced_kinds:
-            with when(root & KIND_MASK == PrimitiveKind.FIELD):
-                number = leaf_at(bvh.leaves, root).lane(0).primitives
-                field = bvh.primitives[number]
-                function = Function(bvh.fields[field.tag >> KIND_BITS], rays.context)
-                with masked(mask):
-                    hit = DistanceField(field.values).sphere_trace(function, local, local.distance)
-                    met.value = hit.found & (hit.distance < local.distance)
-                    local.distance, local.primitive = hit.distance, number
-                visit.leave()
         if features.part_kinds:
             with when(root & KIND_MASK == PrimitiveKind.CSG):
                 if query_kind is not QueryKind.CLOSEST_FRONT:

@@ -16,14 +16,20 @@ _TEST_COST = 0.01
 _LEAST_GAIN = 0.4
 # A floor alone is one leaf under the root, which is as cheap.
 _FEWEST = 5
+_MOST_FIELDS = 12
 
 
-def large_primitives(references: np.ndarray) -> np.ndarray:
-    """Places among one tree's references, in order. By the surface area heuristic."""
+def large_primitives(references: np.ndarray, is_field: np.ndarray) -> np.ndarray:
+    """Places among one tree's references, in the order to test them. By the surface area heuristic."""
     low, high = references["low"], references["high"]
     is_testable = low[:, 3] != PrimitiveKind.INSTANCE
-    if len(references) <= MOST_PRIMITIVES and is_testable.all():
-        return np.arange(len(references))
+    if (
+        len(references) <= MOST_PRIMITIVES
+        and (is_testable | is_field).all()
+        and is_field.sum() <= _MOST_FIELDS
+    ):
+        # Fields come last, from the smallest up, since any hit shortens the rays that they must march.
+        return np.argsort(is_field * half_areas(low, high), kind="stable")
     count = min(MOST_PRIMITIVES, len(references) - 1)
     areas = half_areas(low, high) * is_testable
     largest = np.argpartition(areas, -count)[len(areas) - count :]

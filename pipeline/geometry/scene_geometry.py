@@ -12,8 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.geometry import bvh_builder
-from pipeline.geometry.brute_force import TESTS_PER_TRAVERSAL
-from pipeline.geometry.bvh import DEEPEST_TREE, KIND_BITS, NOTHING, PADDING, Bvh, Leaf, Node, VertexTangents
+from pipeline.geometry.brute_force import TESTS_PER_TRAVERSAL, BoxedSolid
+from pipeline.geometry.bvh import (
+    DEEPEST_TREE,
+    KIND_BITS,
+    KIND_MASK,
+    NOTHING,
+    PADDING,
+    Bvh,
+    Leaf,
+    Node,
+    VertexTangents,
+)
 from pipeline.geometry.child_order import order_table
 from pipeline.geometry.flatten import flatten
 from pipeline.geometry.flattened import Flattened, kinds_of, name_of
@@ -161,7 +171,7 @@ class Geometry:
         first, bvh, state = self._flat.tree_starts[-2], self._bvh[0], self._state
         references = all_references[first:]
         moves, is_small = self._moves[first : len(all_references)], np.ones(len(references), bool)
-        large = large_primitives(references)
+        large = large_primitives(references, self._are_fields(first))
         is_small[large], still_large = False, first + large[~moves[large]]
         first_line = bvh["first_leaf"]
         if self._still_large is not None and np.array_equal(still_large, self._still_large):
@@ -172,7 +182,7 @@ class Geometry:
             self._still = self._subtree(references, np.flatnonzero(is_small & ~moves), splits=True)
             self._after_still, self._still_large = state.copy(), still_large
             self._unpaired = self._flat.primitives["values"][still_large]
-        self._prepare_brute_force(first + large)
+        self._prepare_brute_force(first + large, references[large])
         last = len(self._nodes) - 1
         rest = self._joined(
             self._still, self._subtree(references, np.flatnonzero(is_small & moves)), last - 1
@@ -185,7 +195,17 @@ class Geometry:
         bvh["end_leaf"], bvh["clip_length"] = state["leaf_lines"][0], 4 * np.ptp(self.bounds, axis=0).sum()
         return int(first_line)
 
-    def _prepare_brute_force(self, numbers: np.ndarray) -> None:
+    def _are_fields(self, first: int) -> np.ndarray:
+        """Which of the main tree's primitives are instances of distance fields."""
+        primitives = self._flat.primitives
+        own = primitives[first : self._flat.tree_starts[-1]]
+        is_field = np.zeros(len(own), bool)
+        if self.fields:
+            rows = kinds_of(own) == PrimitiveKind.INSTANCE
+            is_field[rows] = self._roots[own["tag"][rows] >> KIND_BITS] & KIND_MASK == PrimitiveKind.FIELD
+        return is_field
+
+    def _prepare_brute_force(self, numbers: np.ndarray, references: np.ndarray) -> None:
         self.features, bvh = self.features._replace(brute_force=len(numbers) > 0), self._bvh[0]
         if not len(numbers):
             # An animation has the code in all its frames.
@@ -193,10 +213,14 @@ class Geometry:
             return
         is_triangle = kinds_of(self._flat.primitives[numbers]) == PrimitiveKind.TRIANGLE
         self._quads = quads_of(self._flat.primitives, numbers[is_triangle])
-        self._solids = numbers[~is_triangle].astype(np.int32)
+        self._solids, boxes = BoxedSolid.allocate(np.count_nonzero(~is_triangle)), references[~is_triangle]
+        self._solids["primitive"] = numbers[~is_triangle]
+        self._solids["low"], self._solids["high"] = boxes["low"][:, :3], boxes["high"][:, :3]
         _point(bvh, quads=self._quads, solids=self._solids)
         bvh["quad_count"], bvh["solid_count"] = len(self._quads), len(self._solids)
         bvh["fewest_brute_force_rays"] = 1 + (len(self._quads) + len(self._solids)) // TESTS_PER_TRAVERSAL
+        if PrimitiveKind.INSTANCE in kinds_of(self._flat.primitives[numbers]):
+            bvh["fewest_brute_force_rays"] = 0
 
     def set_opaque(self, flags: ArrayLike) -> None:
         """Says for each binding whether it stops a shadow ray outright."""

@@ -25,8 +25,11 @@ def _test_leaf(
         with when(key != shared), region(1) as test:
             for kind in sorted(set(search.leaf_kinds) & SOLIDS.keys() - {PrimitiveKind.FIELD}):
                 with when(leaf.link & KIND_MASK == kind):
-                    hit = SOLIDS[kind](one.values).intersect(search.rays, lambda _: None)
-                    found = hit.found & (hit.distance <= search.rays.distance) & progress.live.value
+                    others = progress.live.value & (ignored.surfaces[0] != key)
+                    hit = SOLIDS[kind](one.values).intersect(
+                        search.rays, lambda needed, others=others: test.leave(~(needed & others).any())
+                    )
+                    found = hit.found & (hit.distance <= search.rays.distance) & others
                     test.leave(~found.any())
                     progress.record_hit(
                         hit._replace(found=found & ~ignored.holds(key)), one.primitives, one.opaque

@@ -51,7 +51,7 @@ def _add_to_slice(
 
     index = rays.primitive & active().as_int()
     record = HitRecord(bvh, index, features)
-    record.to_local(surface.position, rays)
+    record.to_local(surface.position, rays.part)
     for _ in asked(LOCAL_POSITION):
         frames = Gathered.at(bvh.frames.pointer, label(record.met, "owner"), 48)
         own = InstanceTransform(frames)

@@ -5,6 +5,7 @@ bounds the error that is left, and keeps spawned rays from meeting the surface t
 """
 
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features
+from pipeline.geometry.field_instances import field_in, is_field
 from pipeline.geometry.gather import Gathered
 from pipeline.geometry.hit_record import HitRecord, label, vertex_field
 from pipeline.geometry.packets import EVERY_DETAIL, Rays, SurfacePoint
@@ -16,6 +17,7 @@ from pipeline.geometry.surface_details import add_details
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     WIDTH,
+    Bool,
     Float,
     Int,
     Variable,
@@ -77,21 +79,20 @@ def _project(bvh: Bvh, rays: Rays, record: HitRecord, smooth: bool) -> _Projecti
                 normals = [vertex_field(vertex, "normal") for vertex in record.vertices()]
                 projections.smooth.value = blend(normals, triangle.weights(record.point))
         elif kind is PrimitiveKind.FIELD:
-            for number in each_distinct(record.tag >> KIND_BITS):
-                function = Function(bvh.fields[number], rays.context)
-                projections.keep(DistanceField(values).projection_on(function, record.point))
+            function = Function(bvh.fields[record.tag >> KIND_BITS], rays.context)
+            projections.keep(DistanceField(values).projection_on(function, record.point))
         else:
             projections.keep(SOLIDS[kind](values).projection(record.point))
     return projections
 
 
-def _place(bvh: Bvh, rays: Rays, surface: SurfacePoint, index: Int, features: Features) -> None:
+def _place(bvh: Bvh, rays: Rays, surface: SurfacePoint, index: Int, part: Int, features: Features) -> None:
     record = HitRecord(bvh, index, features)
     shortfall = select(record.met_kind == PrimitiveKind.SPHERE, 0.0, _SHORTFALL)
     point = rays.origin + rays.direction * (
         rays.distance - shortfall * (rays.distance + largest(rays.origin))
     )
-    record.to_local(point, rays)
+    record.to_local(point, part)
     surface.object_id, surface.binding = label(record.met, "object_id"), record.binding
     projections = _project(bvh, rays, record, features.smooth)
     for frame, outer_point in record.instances():
@@ -117,6 +118,16 @@ def _place(bvh: Bvh, rays: Rays, surface: SurfacePoint, index: Int, features: Fe
     surface.normal = normal
 
 
+def _place_on_fields(bvh: Bvh, rays: Rays, surface: SurfacePoint) -> Bool:
+    """One field at a time, since distance functions take whole packets. Gives the lanes placed."""
+    placed, alone = Variable(Bool(False), WIDTH), Features((PrimitiveKind.INSTANCE,), (PrimitiveKind.FIELD,))
+    for index in each_distinct(rays.primitive):
+        with when(is_field(bvh, index)):
+            _place(bvh, rays, surface, index, field_in(bvh, index), alone)
+            placed.value = Bool(True)
+    return placed.value
+
+
 @routine
 def describe(
     bvh: Bvh,
@@ -133,18 +144,23 @@ def describe(
         return
     direct = Features(tuple(Features(features.kinds).surface_kinds), smooth=features.smooth)
     with when(mask & (rays.primitive >= 0)):
-        with region(1) as placing:
+        with region(WIDTH if PrimitiveKind.FIELD in features.instanced_kinds else 1) as placing:
             # A whole packet on one primitive is usual, and needs neither gathers nor masks.
             index = rays.lane(0).primitive
             with when((active() & (rays.primitive == index)).all() if direct.kinds else False):
                 with when(bvh.primitives[index].tag & KIND_MASK != PrimitiveKind.INSTANCE):
                     with unmasked():
-                        _place(bvh, rays, surface, index, direct)
+                        _place(bvh, rays, surface, index, rays.part, direct)
                     placing.leave()
-            # Distance functions take whole packets.
-            for lanes in each_slice(WIDTH if PrimitiveKind.FIELD in features.instanced_kinds else None):
-                some = rays.slice(lanes)
-                _place(bvh, some, surface.slice(lanes), some.primitive & active().as_int(), features)
+            if PrimitiveKind.FIELD in features.instanced_kinds:
+                placing.leave(_place_on_fields(bvh, rays, surface))
+            others = tuple(kind for kind in features.instanced_kinds if kind is not PrimitiveKind.FIELD)
+            if (rest := features._replace(instanced_kinds=others)).surface_kinds:
+                for lanes in each_slice():
+                    some = rays.slice(lanes)
+                    _place(
+                        bvh, some, surface.slice(lanes), some.primitive & active().as_int(), some.part, rest
+                    )
         if details:
             with when(wanted != 0):
                 add_details(bvh, rays, surface, active(), wanted, features=features, details=details)

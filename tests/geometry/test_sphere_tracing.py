@@ -6,7 +6,8 @@ from pipeline.geometry.primitives.distance_field import FieldQuery, closure_addr
 from pipeline.shapes import Sdf, Sphere
 from tests.geometry.brute_force import nearest
 from tests.geometry.tracing import bundles, cast, leave, unit
-from vsl.lanes import Pointer, Vec, length, routine
+from vsl.builtins.elementary import exp
+from vsl.lanes import Pointer, Vec, length, minimum, routine
 
 
 @routine
@@ -17,6 +18,9 @@ def field(context: Pointer, values: Pointer, query: FieldQuery, *, name) -> None
 def distance_to(name, x, y, z):
     reach = length(Vec(x, y, z))
     wire = length(Vec(length(Vec(x, z)) - 1, y)) - 0.02
+    if name == "wall":
+        # From a thousandth of its box down to a fifty-thousandth, over a floor that also steers the steps.
+        return minimum(abs(z) - exp(2 * x) * 1.4e-4, z + 0.5) * 0.999
     if name in ("wire", "aside"):
         return wire if name == "wire" else length(Vec(x - 50, y, z)) - 1
     return {"ball": reach - 1, "pea": reach - 0.5, "nan": reach * np.nan, "zero": reach * 0}[name]
@@ -86,6 +90,32 @@ def test_loose_bounds_lose_no_thin_wire():
     turns = np.linspace(0, 2 * np.pi, 200)
     middles = np.column_stack([np.cos(turns), 0 * turns, np.sin(turns)])
     assert cast(boxed("wire", 1e4), (1, 2, 5), unit(middles - (1, 2, 5))).hit.all()
+
+
+@pytest.mark.parametrize("slant", [0, 0.3, 1])
+@pytest.mark.parametrize("back", [0.003, 0.1, 3])
+def test_no_thin_wall_is_stepped_over(back, slant):
+    aims, direction = np.linspace((-0.98, 0, 0), (0.98, 0, 0), 2000), unit((0, slant, -1))
+    hits = cast(boxed("wall", 1), aims - back * direction, direction)
+    np.testing.assert_allclose(hits.position[:, 2], np.exp(2 * aims[:, 0]) * 1.4e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("fields", [3, 20])
+def test_fields_among_solids_whether_they_are_listed_or_in_the_tree(fields):
+    rng = np.random.default_rng(4)
+    places = [
+        {"scale": (rng.uniform(0.1, 0.5),) * 3, "translate": tuple(rng.uniform(-1, 1, 3))} for _ in range(25)
+    ]
+    spheres = [Sphere(**place) for place in places]
+    geometry = with_fields([Sdf(function="ball", **place) for place in places[:fields]] + spheres[fields:])
+    assert geometry.features.brute_force == (fields == 3)
+    origins, directions = bundles(rng, 100, 1, 0.5)
+    distances, ids, _ = nearest(spheres, origins, directions)
+    hits = cast(geometry, origins, directions)
+    assert hits.object_id.tolist() == ids.tolist()
+    np.testing.assert_allclose(hits.distance[ids > 0], distances[ids > 0], atol=1e-4)
+    geometry.set_opaque([False])
+    assert (cast(geometry, origins, directions, "occluded").crossed != 0).tolist() == (ids > 0).tolist()
 
 
 def test_rays_leave_a_field_outwards_and_cross_its_inside():

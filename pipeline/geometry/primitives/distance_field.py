@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.geometry.bvh import MIN_DIRECTION
+from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import (
-    Hit,
     Parameterization,
     Ray,
     Solid,
@@ -21,6 +21,7 @@ from pipeline.geometry.primitives.solid import (
     size,
 )
 from pipeline.geometry.primitives.sphere import Sphere
+from vsl.builtins.shared import inlining
 from vsl.lanes import (
     FEW_LANES,
     NAN,
@@ -41,7 +42,6 @@ from vsl.lanes import (
     Vec,
     active,
     address,
-    can_compact,
     clamp,
     compacted,
     compacted_if_few,
@@ -74,7 +74,7 @@ class FieldQuery(Record):
         for width in sorted({FEW_LANES, WIDTH}):
             with when(self.width == width), narrowed(width):
                 asked = self.slice(Slice(Int(0), width))
-                with masked(asked.mask):
+                with masked(asked.mask), inlining(_MOST_INLINED):
                     distance = function(asked.point)
                 asked.distance = distance
 
@@ -82,30 +82,35 @@ class FieldQuery(Record):
 # The rays' context, and the parameters' words.
 FIELD_FUNCTION = Signature((Pointer, Pointer, FieldQuery))
 
+# Sines and the like that a distance function holds in place. It calls any more, and so compiles sooner.
+_MOST_INLINED = 16
+
 # These lengths are shares of the box's largest half-width.
 # The box is widened, so that a surface which touches it is met from outside.
 _MARGIN = 2e-3
-# The shortest step doubles this often. That bounds a march to under 1,500 steps, whatever the function gives.
-_SHORTEST_STEP = 4e-4
-_STEPS_TO_DOUBLE = 96
+# The shortest step. Its ceiling starts so many times lower and doubles this often. Once higher it takes
+# over, and cuts stop. That bounds a march to under 1,500 steps, whatever the function gives.
+_SHORTEST_STEP, _MOST_GROWTH, _STEPS_TO_DOUBLE = 2e-3, 4, 96
+# A step is short up to this many of the shortest, and a shorter one is lengthened by this share of it.
+_SHORT, _SLACK = 4, 0.9
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
-# Over-relaxation: the share tried of the longer step that a flat surface would allow, for slopes up to
-# `_STEEPEST`.
-_RELAXATION = 0.7
-_STEEPEST = 0.6
+# Over-relaxation: the share tried of the longer step that a flat surface would allow.
+_RELAXATION = 0.55
+# A ray ends within this share of its clearance from its end, which allows for a function twice too steep.
+_TRUST = 0.5
 _GRADIENT_STEP = 4e-4
 
 # The box may be far larger than the shape's features, so a step is cut if the function bends over it by more
-# than this share of the step.
-_BEND, _CUT = 0.05, 1 / 8
+# than this share of the step, or of the value that its slope foretold.
+_BEND, _CUT = 0.15, 1 / 8
 _GRADIENT_BEND, _GRADIENT_CUTS = 0.02, 8
-# After a cut the shortest step regrows at this rate. Cuts stop once its ceiling has grown by this factor.
-_RECOVERY, _MOST_GROWTH = 1.05, 4
+# After a cut the shortest step regrows at this rate.
+_RECOVERY = 1.05
 # A step below this share of a coordinate would measure only rounding.
 _FINEST = 1e-5
 # At first, the shortest step is no more than this share of the coordinates that the ray starts among.
-_AT_FIRST, _LEAST_SHARE = 1e-3, 1e-9
+_AT_FIRST, _LEAST_SHARE = 2e-3, 1e-9
 # Nothing tells the bend over a ray's first step, so it is at most this many times its clearance.
 _LEAP = 32
 # The farthest that a hit is moved onto the surface, in gradient steps.
@@ -158,25 +163,39 @@ def _crossing(before: _Sample, after: _Sample) -> Float:
 
 
 class _Path(NamedTuple):
-    """A ray within the box. `room` is how far a hit is of use, and `extent` the size of its coordinates."""
+    """A ray within the box. `room` is how far a hit is of use, and a step below `finest` is only rounding."""
 
     start: Vec
     direction: Vec
     sign: Float
     room: Float
     length: Float
-    extent: Float
+    finest: Float
     usual_step: Float
 
 
 class _Progress(NamedTuple):
+    """`slope` is the function's over the last step, and NaN before the first."""
+
     distance: Float
     clearance: Float
     next_step: Float
     shortest: Float
     ceiling: Float
-    last_rise: Float
-    last_step: Float
+    slope: Float
+
+
+def _stride(clearance: Float, slope: Float) -> Float:
+    """On a flat surface the next sphere that touches this one is (1 + slope) / (1 - slope) times as large.
+
+    That series is cut short, which needs no division and bounds the stride.
+    """
+    slope = clamp(slope, -1.0, 1.0)
+    return clearance + (clearance * _RELAXATION) * ((1 + slope) ** 2 * (1 + slope * slope)).rounded()
+
+
+def _is_through(path: _Path, distance: Float, clearance: Float) -> Bool:
+    return ~(distance + _TRUST * clearance < path.room)
 
 
 def _march(function: Function, path: _Path, begun: _Progress) -> Float:
@@ -195,44 +214,48 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
     width = varying_width()
     here, there = _Sample(begun.distance, begun.clearance), _Sample(Float(0), Float(0))
     next_step, shortest = Variable(begun.next_step, width), Variable(begun.shortest, width)
-    last_rise, last_step = Variable(begun.last_rise, width), Variable(begun.last_step, width)
-    found = Variable(Float(NAN), width)
-    ceiling, is_rough = Variable(begun.ceiling), Variable(Bool(True), width)
+    last_slope, ceiling, found = (
+        Variable(begun.slope, width),
+        Variable(begun.ceiling),
+        Variable(Float(NAN), width),
+    )
     with loop(width) as steps:
-        old, step = here.clearance.value, next_step.value
         if width > FEW_LANES:
-            with when(can_compact()):
-                now = here.distance, here.clearance, next_step, shortest, ceiling, last_rise, last_step
+            with when(active().count() <= FEW_LANES):
+                now = here.distance, here.clearance, next_step, shortest, ceiling, last_slope
                 (found.value,) = compacted(go_on, *path, *(each.value for each in now))
                 # Nothing is left to refine.
                 there.clearance.value = Float(0)
                 steps.leave()
-        distance = minimum(here.distance.value + step, path.length)
+        old, distance = here.clearance.value, minimum(here.distance.value + next_step.value, path.length)
+        step = distance - here.distance.value
+        per_step = 1 / step
         new = clearance(distance)
-        is_safe = Variable((step <= old) | (old + new >= step))
-        with when(~is_safe.value & (step <= shortest.value)):
-            foreseen = old + last_rise.value / last_step.value * (distance - here.distance.value)
-            bend = select(last_step.value > 0, abs(new - foreseen), 0.0)
-            can_cut = step > _FINEST * (path.extent + distance)
-            can_cut &= ceiling.value < _MOST_GROWTH * path.usual_step
-            is_safe.value = ~(can_cut & (bend > _BEND * step))
-            is_straight = (last_step.value > 0) & (bend < _FINEST * path.extent)
-            is_rough.value = ~(is_safe.value & is_straight & (new < 0))
-            shortest.value *= select(is_safe.value, 1.0, _CUT)
+        slope, gap = ((new - old) * per_step).rounded(), minimum(step, next_step.value) - old - abs(new)
+        # The second limit finds any wall that was stepped over, since the sign is then not the one foreseen.
+        foreseen = old + last_slope.value * step
+        is_bent = abs(new - foreseen) > _BEND * minimum(step, abs(foreseen))
+        is_safe = Variable(~(gap > select(next_step.value <= _SHORT * shortest.value, shortest.value, 0.0)))
+        with when(is_bent & is_safe.value & (gap > 0)):
+            can_cut = minimum(step, shortest.value) > path.finest + _FINEST * distance
+            is_safe.value = ~(can_cut & (ceiling.value < path.usual_step))
+            shortest.value *= select(is_safe.value | (step > old + shortest.value), 1.0, _CUT)
         safe = is_safe.value
-        there.keep(distance, new, Bool(True))
-        steps.leave(safe & ((new < 0) | ~(distance < path.room)))
-        here.keep(distance, new, safe)
-        rise = clamp(new - old, -step, _STEEPEST * step)
-        stride = select(safe, new * (1 + _RELAXATION * (step + rise) / (step - rise)), old)
+        there.keep(distance, select(safe, new, 0.0), Bool(True))
+        steps.leave(safe & ((new < 0) | _is_through(path, distance, new)))
+        with masked(safe):
+            here.distance.value, here.clearance.value, last_slope.value = distance, new, slope
         with unmasked():
-            last_rise.value = select(safe, new - old, last_rise.value)
-            last_step.value = select(safe, step, last_step.value)
             ceiling.value *= 2 ** (1 / _STEPS_TO_DOUBLE)
-            shortest.value = minimum(shortest.value * _RECOVERY, ceiling.value, no_nan=True)
-            next_step.value = maximum(stride, shortest.value)
+            shortest.value = minimum(
+                shortest.value * _RECOVERY, maximum(ceiling.value, path.usual_step), no_nan=True
+            )
+            stride = select(safe, _stride(new, slope), old)
+            next_step.value = clamp(_SHORT * shortest.value, stride, stride + _SLACK * shortest.value)
     with when(there.clearance.value < 0):
-        with when(is_rough.value):
+        before, after = here.clearance.value, there.clearance.value
+        slope = (after - before) / (there.distance.value - here.distance.value)
+        with when(~(abs(slope - last_slope.value) * minimum(before, -after) < path.finest)):
             for _ in count(0, _REFINEMENTS):
                 middle = _crossing(here, there)
                 new = clearance(middle)
@@ -287,14 +310,19 @@ class DistanceField(Solid):
         half = (Vec(self.half_x, self.half_y, self.half_z) + _MARGIN * self.scale) * abs(inverse)
         return maximum(*(middle - half), 0.0), minimum(*(middle + half))
 
-    def sphere_trace(self, function: Function, ray: Ray, farthest: Float) -> Hit:
-        """From inside as from outside."""
+    def sphere_trace(self, function: Function, frame: InstanceTransform, ray: Ray, farthest: Float) -> Float:
+        """From inside as from outside. The ray and the distances are the world's. Gives NaN for a miss."""
 
         def trace(lanes: Int | None, origin: Vec, direction: Vec, farthest: Float) -> Vec:
-            return Vec(self._distance(function._replace(lanes=lanes), origin, direction, farthest))
+            origin, direction = frame.point_in(origin), frame.direction_in(direction)
+            stretch = length(direction)
+            shrink = 1 / stretch
+            unit = (direction * shrink).map(Float.rounded)
+            return Vec(
+                self._distance(function._replace(lanes=lanes), origin, unit, farthest * stretch) * shrink
+            )
 
-        (distance,) = compacted_if_few(trace, 1, ray.origin, ray.direction, farthest)
-        return Hit(distance > 0, distance)
+        return compacted_if_few(trace, 1, ray.origin, ray.direction, farthest).x
 
     def _distance(self, function: Function, origin: Vec, direction: Vec, farthest: Float) -> Float:
         entry, departure = self._span(origin, direction)
@@ -303,11 +331,13 @@ class DistanceField(Solid):
         with when(room > 0):
             first = function(start)
             sign, usual = select(first < 0, -1.0, 1.0), (_SHORTEST_STEP * self.scale).rounded()
-            path = _Path(start, direction, sign, room, departure - entry, largest(start) + abs(first), usual)
-            shortest = clamp(_AT_FIRST * path.extent, _LEAST_SHARE * usual, usual)
-            step = maximum(abs(first), minimum(_LEAP * abs(first), shortest))
-            begun = _Progress(Float(0), abs(first), step, shortest, usual, Float(0), Float(0))
-            found.value = entry + _march(function, path, begun)
+            extent = largest(start) + abs(first)
+            path = _Path(start, direction, sign, room, departure - entry, (_FINEST * extent).rounded(), usual)
+            with when(~_is_through(path, Float(0), abs(first))):
+                shortest = clamp(_AT_FIRST * extent, _LEAST_SHARE * usual, usual)
+                step = maximum(abs(first), minimum(_LEAP * abs(first), shortest))
+                begun = _Progress(Float(0), abs(first), step, shortest, usual / _MOST_GROWTH, Float(NAN))
+                found.value = entry + _march(function, path, begun)
         return found.value
 
     def projection_on(self, function: Function, point: Vec) -> SurfaceProjection:
