@@ -47,19 +47,22 @@ class Use(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """`parameters` holds each layer's values in their declared order, and `zeros` names those that are 0."""
+    """`parameters` holds each layer's values in their declared order, and `values` has the same by name."""
 
     recipe: Recipe
     parameters: bytes
     layer_paths: tuple[KeyPath, ...]
-    zeros: tuple[frozenset[str], ...]
+    values: tuple[dict[str, bytes], ...]
+
+    def zeros(self, layer: int) -> set[str]:
+        return {name for name, words in self.values[layer].items() if not any(words)}
 
 
 class _Entry(NamedTuple):
     layer: Layer
     parameters: bytes
     path: KeyPath
-    zeros: frozenset[str]
+    values: dict[str, bytes]
     ports: dict[str, Port]
     name: str = ""
     # A mix's `a` and `b`, as they are written.
@@ -69,7 +72,7 @@ class _Entry(NamedTuple):
 def _parts(reference: Reference) -> Sequence[Any]:
     if reference is None:
         return ()
-    return [reference] if isinstance(reference, str | dict) else reference
+    return [reference] if isinstance(reference, (str, dict)) else reference
 
 
 def _is_reference(value: object) -> bool:
@@ -91,8 +94,11 @@ def _vsl_names(scene: Scene, uses: Sequence[Use]) -> Iterator[str]:
         if isinstance(name, str):
             yield name
         if isinstance(part, dict):
-            yield from (port.entry for port in map(port_in, part.values()) if port)
-            parts += (side for key in SIDE_KEYS if _is_reference(part.get(key)) for side in _parts(part[key]))
+            for key, value in part.items():
+                if port := port_in(value):
+                    yield port.entry
+                if key in SIDE_KEYS and _is_reference(value):
+                    parts += _parts(value)
     yield from (name for name, entry in scene.materials.items() if "use" not in entry)
 
 
@@ -131,6 +137,7 @@ class Binder:
         self.declarations: Declarations = declarer(scene, _vsl_names(scene, uses))
         # A texture's number is its place here, from 1; 0 is no texture.
         self.textures: list[TextureUse] = []
+        self._defaults: dict[str, list[bytes]] = {}
         self._entries = {
             name: self._entry({"use": name, **entry}, ("materials", name), name)
             for name, entry in scene.materials.items()
@@ -210,22 +217,15 @@ class Binder:
         for number, binding in enumerate(self.bindings):
             if binding.recipe != warning.recipe:
                 continue
-            total = sum(self._floats(binding, layer, key) for layer, key in warning.shares)
+            total = sum(
+                np.frombuffer(binding.values[layer][key], np.float32) for layer, key in warning.shares
+            )
             if not warning.shares or np.max(total) > 1 + 1e-6:
                 names = [f"'{name}'" for name in _layer_names(binding)]
                 where = self._scene.locate(*self._uses[number].path, warning.layer)
                 note = warning.note.format(*names)
                 return Diagnostic(warning.message.format(*names), where, (note,), "warning")
         return None
-
-    def _floats(self, binding: Binding, layer: int, key: str) -> np.ndarray:
-        *earlier, own = (
-            self.declarations.materials[each.material] for each in binding.recipe.layers[: layer + 1]
-        )
-        before = [each for material in earlier for each in material.parameters.values()]
-        before += list(own.parameters.values())[: list(own.parameters).index(key)]
-        start = sum(each.type.size for each in before) + sum(material.variable_words for material in earlier)
-        return np.frombuffer(binding.parameters, np.float32, own.parameters[key].type.size, 4 * start)
 
     def _report(self, message: str, *path: str | int, key: bool = False) -> None:
         self.faults.append(Diagnostic(message, self._scene.locate(*path, key=key)))
@@ -269,9 +269,9 @@ class Binder:
             self._bind_sides(number, use, entries)
             return self._linked(use, [])
         entries = self._colored(entries)
-        stages = {
-            stage for entry in entries for stage in self.declarations.materials[entry.layer.material].stages
-        }
+        stages = frozenset[Stage]().union(
+            *(self.declarations.materials[entry.layer.material].stages for entry in entries)
+        )
         binding = self._linked(use, entries)
         recipe = binding.recipe
         if stages and stages.isdisjoint(use.role.value):
@@ -283,6 +283,8 @@ class Binder:
 
     def _colored(self, entries: list[_Entry]) -> list[_Entry]:
         """Wires the `base_color` of a list's last surface to the pattern after it, which then runs first."""
+        if len(entries) < 2:
+            return entries
         color, has_pattern = "Surface:Color", False
         for at, entry in reversed(list(enumerate(entries))):
             material, wires = self.declarations.materials[entry.layer.material], dict(entry.layer.wires)
@@ -295,7 +297,7 @@ class Binder:
                 }
                 wired = entry._replace(
                     layer=entry.layer._replace(wires=tuple((wires | keys).items())),
-                    zeros=entry.zeros - keys.keys(),
+                    values={key: words for key, words in entry.values.items() if key not in keys},
                     ports={key: port for key, port in entry.ports.items() if key not in keys},
                 )
                 return [*entries[:at], wired, *entries[at + 1 :]]
@@ -321,12 +323,12 @@ class Binder:
             if is_shown:
                 self._nodes[name] = material
             name = name if is_shown and self._is_watched(name) else ""
-            layers.append(entry.layer._replace(links=tuple(links), is_listed=at < len(listed), name=name))
+            layers.append(Layer(material, entry.layer.wires, tuple(links), at < len(listed), name))
         return Binding(
             Recipe(use.role, tuple(layers)),
             b"".join(entry.parameters for entry in entries),
             tuple(e.path for e in entries),
-            tuple(e.zeros for e in entries),
+            tuple(e.values for e in entries),
         )
 
     def _look_up(self, part: str | dict[str, Any], path: KeyPath) -> _Entry | None:
@@ -364,12 +366,15 @@ class Binder:
                     or f"; it has {', '.join(material.parameters) or 'none'}"
                 )
                 self._report(f"{name} has no parameter '{key}'{hint}", *path, key, key=True)
-        sides = tuple(entry.get(key) for key in SIDE_KEYS if material.is_mix)
-        return self._valued(name, material, entry, path)._replace(name=own_name, sides=sides)
+        return self._valued(name, material, entry, path, own_name)
 
-    def _valued(self, name: str, material: MaterialInfo, entry: dict[str, Any], path: KeyPath) -> _Entry:
-        words, wires, ports = [], [], {}
-        for key, parameter in material.parameters.items():
+    def _valued(
+        self, name: str, material: MaterialInfo, entry: dict[str, Any], path: KeyPath, own_name: str
+    ) -> _Entry:
+        values, wires, ports = {}, [], {}
+        if name not in self._defaults:
+            self._defaults[name] = list(map(pack_default, material.parameters.values()))
+        for (key, parameter), default in zip(material.parameters.items(), self._defaults[name], strict=True):
             value, packed = entry.get(key), None
             try:
                 if value is None:
@@ -395,14 +400,15 @@ class Binder:
                 if isinstance(value, str) and (named := self._material_of(value)) and named.outputs:
                     hint = f"; a wire names an output, as in '{value}.{next(iter(named.outputs))}'"
                 self._report(f"'{key}': {fault}{hint}", *path, key)
-            words.append(packed or pack_default(parameter))
-        zeros = frozenset(key for key, word in zip(material.parameters, words, strict=True) if not any(word))
+            values[key] = packed or default
         return _Entry(
             Layer(name, tuple(wires)),
-            b"".join(words) + bytes(4 * material.variable_words),
+            b"".join(values.values()) + bytes(4 * material.variable_words),
             path,
-            zeros,
+            values,
             ports,
+            own_name,
+            tuple(map(entry.get, SIDE_KEYS)) if material.is_mix else (),
         )
 
     def _material_of(self, name: str) -> MaterialInfo | None:

@@ -24,6 +24,7 @@ _WANTED = {
     Type.VEC2: "one number or two",
     Type.VEC3: 'one number, three, or "#rrggbb"',
 }
+_NUMBERS = (float, int, np.floating, np.integer)
 _RANGES = {Type.INT: range(-(2**31), 2**31), Type.UINT: range(2**32)}
 
 
@@ -59,15 +60,17 @@ def wired_channel(parameter: ParameterInfo, name: str, declarations: Declaration
 
 
 def _is_number(value: object) -> bool:
-    if not isinstance(value, int | float | np.floating | np.integer) or isinstance(value, bool):
+    if not isinstance(value, _NUMBERS) or isinstance(value, bool):
         return False
     return bool(-LARGEST_FLOAT <= value <= LARGEST_FLOAT) or value in (math.inf, -math.inf)
 
 
 def pack(type: Type, value: Any) -> bytes:
     """A value of any type but texture. Raises ValueError."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
+    if type is Type.FLOAT and _is_number(value):
+        return _word(type, value)
     is_list = isinstance(value, list | tuple)
     if type.items:
         return _pack_array(type.items, value)
@@ -77,8 +80,6 @@ def pack(type: Type, value: Any) -> bytes:
         return _word(type, value)
     if type in _RANGES and _is_number(value) and value % 1 == 0 and int(value) in _RANGES[type]:
         return _word(type, int(value))
-    if type is Type.FLOAT and _is_number(value):
-        return _word(type, value)
     if type is Type.VEC3 and isinstance(value, str):
         with suppress(BadValue):
             return struct.pack("3f", *to_color(value))

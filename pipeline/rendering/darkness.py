@@ -25,7 +25,7 @@ def darkness_warnings(
     for recipe, layer, factors in findings.emitters:
         if picture is None or recipe.role is not Role.POST:
             bindings = (binding for binding in shading.bindings if binding.recipe == recipe)
-            if any(factors.isdisjoint(binding.zeros[layer]) for binding in bindings):
+            if any(factors.isdisjoint(binding.zeros(layer)) for binding in bindings):
                 return []
     message = "the picture is black, since nothing in the scene gives light"
     return [Diagnostic(message, scene.locate("objects", 0), (_REMEDY,), "warning")]

@@ -35,11 +35,13 @@ def files_named_in(path: str) -> set[str]:
 
 def strings_in(value: Any) -> Iterator[str]:
     """Those that could be a file's name."""
-    if isinstance(value, str) and suffix_of(value)[1:2].isalpha():
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
+    values = [value]
+    for each in values:
+        if isinstance(each, str):
+            if "." in each and suffix_of(each)[1:2].isalpha():
+                yield each
+        elif isinstance(each, (dict, list)):
+            values += each.values() if isinstance(each, dict) else each
 
 
 def _toml(path: str) -> Iterator[str]:

@@ -155,7 +155,7 @@ class Scene(SceneTables, kw_only=True):
             self.environment.image,
             self.encoding()["ocio"],
             *(getattr(shape, "file", None) for _, shape in self.shapes()),
-            *(self.path(value) for value in parameters if isinstance(value, str)),
+            *map(self.path, dict.fromkeys(value for value in parameters if isinstance(value, str))),
         ]
         return [name for name in dict.fromkeys(named) if name]
 
