@@ -140,6 +140,9 @@ class Stage(Enum):
     VOLUME = "volume"
     IMAGE_PROCESSING = "image processing"
 
+    # Enum's own is Python code, and stages key the compiler's busiest tables.
+    __hash__ = object.__hash__
+
 
 STAGES = {stage.value: stage for stage in Stage}
 # Written like a shader, but run before any ray.

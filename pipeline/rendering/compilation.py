@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-from pipeline.geometry import Geometry, bvh_builder, flatten
+from pipeline.geometry import Features, Geometry, bvh_builder, closest, flatten, occluded
 from pipeline.rendering.aovs import Outputs, watched_entries
 from pipeline.rendering.recording import Recording
 from pipeline.rendering.scene_images import SceneTextures, load_textures
@@ -40,6 +40,7 @@ class ResolvedScene:
             self.shapes = shapes
         self.flatten_seconds = perf_counter() - started
         if shapes:
+            self._on_flattened(shapes.features)
             surfaces, owners = shapes.bindings, list(shapes.binding_objects)
         else:
             surfaces = [getattr(shape, "material", None) for shape in scene.objects]
@@ -51,6 +52,9 @@ class ResolvedScene:
         self.errors += self.shading.errors
         with self._gathering():
             self.textures: SceneTextures = load_textures(scene, self.shading.textures)
+
+    def _on_flattened(self, features: Features) -> None:
+        """Called before the shaders are read."""
 
     @contextmanager
     def _gathering(self) -> Iterator[None]:
@@ -69,7 +73,7 @@ class CompiledScene(ResolvedScene):
 
     def __init__(self, scene: Scene, recording: Recording, geometry: Geometry | None = None) -> None:
         started = perf_counter()
-        # Every render needs these, and LLVM can make them while the shaders are parsed.
+        # Every render needs these, and LLVM can make them while the meshes are read.
         for routine in (bvh_builder.work, find_constants):
             routine.code()
         super().__init__(scene, geometry, watched=watched_entries(recording))
@@ -83,6 +87,11 @@ class CompiledScene(ResolvedScene):
         self.outputs.feed_passes(self.program.read_in(Stage.IMAGE_PROCESSING))
         flattening = self.flatten_seconds
         self.seconds = {"compile": perf_counter() - started - flattening, "build": flattening}
+
+    def _on_flattened(self, features: Features) -> None:
+        """Gives LLVM work for as long as the shaders are parsed."""
+        for routine in (closest, occluded) if self.scene.lights else (closest,):
+            routine.code(features=features)
 
     def build_geometry(self, threads: int | None) -> Geometry:
         """Builds the BVH, unless that is done."""

@@ -1,22 +1,31 @@
 """Ray queries against the BVH, for the running lanes."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from pipeline import geometry
 from pipeline.geometry.packets import Hint, Ignored, Rays, SurfacePoint
 from pipeline.scheduler.world import Need, World
-from vsl.lanes import Bool, IntLike, Pointer, active, load, select
+from vsl.lanes import Bool, IntLike, Pointer, Routine, active, select
 
 HINT_SIZE = Hint.dtype.itemsize
 
 
 def routine_addresses(features: geometry.Features, needs: Need, details: int) -> dict[str, int]:
-    """By the name of the World's field."""
-    codes = {
-        "closest": geometry.closest.code(features=features),
-        "occluded": geometry.occluded.code(features=features) if Need.SHADOWS in needs else None,
-        "touching": geometry.touching.code(features=features) if Need.TOUCHING in needs else None,
-        "describe": geometry.describe.code(features=features, details=details),
+    """By the name of the World's field. All are begun before any is waited for."""
+
+    def begun(routine: Routine, **options: Any) -> Callable[[], int]:
+        routine.code(features=features, **options)
+        return partial(routine.address, features=features, **options)
+
+    pending = {
+        "closest": begun(geometry.closest),
+        "occluded": begun(geometry.occluded) if Need.SHADOWS in needs else None,
+        "touching": begun(geometry.touching) if Need.TOUCHING in needs else None,
+        "describe": begun(geometry.describe, details=details),
     }
-    return {name: load(code)[code.exports[0]] if code else 0 for name, code in codes.items()}
+    return {name: address() if address else 0 for name, address in pending.items()}
 
 
 def closest(world: World, rays: Rays) -> Bool:

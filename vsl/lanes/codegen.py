@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
+from llvmlite.utils import get_library_name
 
 from vsl.lanes import cache as disk
 from vsl.lanes.target import Target, new_target_machine, target_machine
@@ -30,6 +32,9 @@ _idle_machines: dict[Target, list[llvm.TargetMachine]] = defaultdict(list)
 def _set_options() -> None:
     # As on x86-64. AArch64's scheduler works from both ends, which takes twice as long for no faster code.
     llvm.set_option("", "-misched-prera-direction=bottomup")
+    # These two take a twentieth of the time, and find nothing in our code that makes it faster.
+    llvm.set_option("", "-disable-lsr")
+    llvm.set_option("", "-combiner-global-alias-analysis=false")
 
 
 def optimized(text: str, target: Target) -> llvm.ModuleRef:
@@ -51,14 +56,22 @@ def optimized(text: str, target: Target) -> llvm.ModuleRef:
     return parsed
 
 
+@cache
+def _unlocked_emit() -> Callable[..., Any]:
+    """llvmlite's function, without its global lock. LLVM needs none, as each module has its own context."""
+    library = ctypes.CDLL(str(Path(ffi.__file__).with_name(get_library_name())))
+    emit, locked = library.LLVMPY_TargetMachineEmitToMemory, ffi.lib.LLVMPY_TargetMachineEmitToMemory
+    emit.argtypes, emit.restype = locked.argtypes, locked.restype
+    return emit
+
+
 def _emit_object(parsed: llvm.ModuleRef, target: Target) -> bytes:
-    """`emit_object`, without llvmlite's global lock. LLVM needs none, as each module has its own context."""
     try:
         machine = _idle_machines[target].pop()
     except IndexError:
         machine = new_target_machine(target)
     with ffi.OutputString() as message:
-        if not (buffer := ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, parsed, 1, message)):
+        if not (buffer := _unlocked_emit()(machine, parsed, 1, message)):
             raise RuntimeError(str(message))
     _idle_machines[target].append(machine)
     try:

@@ -52,12 +52,13 @@ class Signature(NamedTuple):
         caller.callees.add(callee if isinstance(callee, str) else self.prototype)
         if isinstance(callee, str):
             caller.deepest_call = max(caller.deepest_call, caller.module.stacks.get(callee, 0))
-        call = f"call {self._result_type} {target}({', '.join(_operands(self.arguments, arguments))})"
-        if not self._results:
+        results, result_type = self._results, self._result_type
+        call = f"call {result_type} {target}({', '.join(_operands(self.arguments, arguments))})"
+        if not results:
             return ir.do(call)
-        packed = f"{self._result_type} {ir.emit(call)}"
-        refs = [ir.emit(f"extractvalue {packed}, {index}") for index in range(len(_types(self._results)))]
-        values = _values(self._results, refs)
+        packed = f"{result_type} {ir.emit(call)}"
+        refs = [ir.emit(f"extractvalue {packed}, {index}") for index in range(len(_types(results)))]
+        values = _values(results, refs)
         return tuple(values) if get_origin(self.result) is tuple else values[0]
 
     def define(self, module: ir.Module, symbol: str, body: Callable[..., Any], export: bool = True) -> None:
@@ -138,6 +139,7 @@ class Routine:
     def __init__(self, body: Callable[..., Any]) -> None:
         self._body = body
         self._codes: dict[object, Code] = {}
+        self._symbols: dict[str, str] = {}
         self.__doc__ = body.__doc__
 
     def __repr__(self) -> str:
@@ -151,12 +153,13 @@ class Routine:
         return Signature(tuple(positional), described.return_annotation)
 
     def _symbol(self, options: dict[str, Any]) -> str:
-        identity = cache.digest(self._body.__module__, self._body.__qualname__, sorted(options.items()))
-        return f"{self._body.__name__}.{identity[:12]}"
+        if (written := repr(sorted(options.items()))) not in self._symbols:
+            self._symbols[written] = f"{self._body.__name__}.{cache.digest(self, written)[:12]}"
+        return self._symbols[written]
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         module, symbol = ir.function().module, self._symbol(options)
-        if module.memo.get("routine") != symbol:
+        if module.memo.get("routine") != symbol and symbol not in module.imports:
             module.declarations[symbol] = self.signature.declaration(symbol)
             module.imports[symbol] = partial(self.code, **options)
         return self.signature.call(symbol, *arguments)

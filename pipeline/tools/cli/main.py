@@ -43,6 +43,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
+    # LLVM's threads need Python's lock between modules, and by default wait 5 ms for it each time.
+    sys.setswitchinterval(0.0005)
     exit_on_termination()
     # A file's name need not be text in any encoding. It is printed as the bytes that it was.
     if isinstance(sys.stdout, io.TextIOWrapper):
