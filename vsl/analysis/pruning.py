@@ -62,6 +62,8 @@ class _Copier:
         if node not in self._needed and node.type is not Type.TEXTURE:
             return tree.zero(node.span, node.type)
         parts = tuple([self._expression(operand) for operand in operands(node)])
+        if parts == operands(node) and not isinstance(node, tree.Call):
+            return node
         match node:
             case tree.Binary():
                 return replace(node, left=parts[0], right=parts[1])

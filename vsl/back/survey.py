@@ -37,6 +37,9 @@ class Facts(NamedTuple):
         return self.cost <= _CHEAP and not self.has_effect and not self.exits
 
 
+_NOTHING = Facts()
+
+
 class Survey:
     """Facts about one body and the functions that it reaches, each worked out once."""
 
@@ -53,10 +56,12 @@ class Survey:
         return self._call_sites[function] <= 1 or self._of_function(function).size <= _LARGEST_INLINE
 
     def facts(self, *nodes: Node) -> Facts:
-        for node in nodes:
-            if node not in self._known:
-                self._known[node] = self._of_node(node)
-        return _together([self._known[node] for node in nodes])
+        return _together(list(map(self._once, nodes)))
+
+    def _once(self, node: Node) -> Facts:
+        if (facts := self._known.get(node)) is None:
+            facts = self._known[node] = self._of_node(node)
+        return facts
 
     def _of_function(self, function: tree.Function) -> Facts:
         if function not in self._known:
@@ -66,7 +71,7 @@ class Survey:
     def _of_node(self, node: Node) -> Facts:
         if not (inner := operands(node)):
             return self._own(node)
-        parts = [*map(self.facts, inner), self._own(node)]
+        parts = [*map(self._once, inner), self._own(node)]
         if isinstance(node, tree.If):
             parts.append(self.facts(*node.then, *node.otherwise))
         elif isinstance(node, tree.Loop):
@@ -76,6 +81,8 @@ class Survey:
 
     def _own(self, node: Node) -> Facts:
         match node:
+            case tree.Read() | tree.Literal():
+                return _NOTHING
             case tree.Call(function=function):
                 body = self._of_function(function)
                 size = body.size + 1 if self.is_inlined(function) else 8
@@ -108,8 +115,9 @@ class Survey:
 
 
 def _together(parts: list[Facts]) -> Facts:
+    parts = [part for part in parts if part is not _NOTHING]
     if len(parts) <= 1:
-        return parts[0] if parts else Facts()
+        return parts[0] if parts else _NOTHING
     sizes, costs, effects, masks, exits, assigned = zip(*parts, strict=True)
     # In a fixed order, so that the same source gives the same code.
     locals = tuple(dict.fromkeys(local for some in assigned for local in some)) if any(assigned) else ()

@@ -67,23 +67,22 @@ class Automaton:
         del self._stack[-1], self.values[-1]
 
     def _advance(self, kind: str, stack: list[int], builds: bool) -> bool:
-        states = self._states
+        states, values = self._states, self.values
         while (action := states[stack[-1]].actions.get(kind)) is not None:
             if action >= 0:
                 stack.append(action)
                 return True
-            production = self._productions[~action]
-            del stack[len(stack) - production.length :]
-            stack.append(states[stack[-1]].gotos[production.name])
-            if builds:
+            name, length, _, passes, _ = production = self._productions[~action]
+            del stack[len(stack) - length :]
+            stack.append(states[stack[-1]].gotos[name])
+            # Most reductions only pass a lone operand on.
+            if builds and not (passes and length == 1 and type(values[-1]) is not list):
                 self._reduce(production)
         return kind == "EOF" and stack[-1] == _END
 
     def _reduce(self, production: Production) -> None:
         _, length, method, passes, gaps = production
         values, first = self.values, len(self.values) - length
-        if passes and length == 1 and type(values[-1]) is not list:
-            return
         parts: list[Any] = []
         for value in values[first:]:
             if type(value) is not list:

@@ -16,6 +16,7 @@ from vsl.front.syntax_errors import explain
 from vsl.front.tokens import Token, between, tokenize
 from vsl.limits import LARGEST_FILE, MOST_BRACKETS
 
+_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _BEFORE_DECLARED_NAME = ("NAME", "const", "param", "struct", ",", "]")
 
 
@@ -42,7 +43,7 @@ def _laid_out(tokens: list[Token], report: Report) -> list[Token]:
 def _too_deep(tokens: list[Token]) -> Token | None:
     depth = 0
     for token in tokens:
-        depth += (token.kind in ("(", "[", "{")) - (token.kind in (")", "]", "}"))
+        depth += _NESTING.get(token.kind, 0)
         if depth > MOST_BRACKETS:
             return token
     return None
