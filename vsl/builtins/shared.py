@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
-from vsl.lanes import UNIFORM, Float, Routine, Signature, Wide, unmasked
+from vsl.lanes import UNIFORM, Float, Routine, Signature, Wide, share_terms, unmasked
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ _left_to_inline = ContextVar("left to inline", default=0)
 
 @contextmanager
 def inlining(most: int) -> Iterator[None]:
-    """For an inner loop: so many short formulas are written in place, and spare their calls."""
+    """For an inner loop: so many short formulas are written in place, where they can share terms."""
     token = _left_to_inline.set(most)
     try:
         yield
@@ -50,6 +50,7 @@ def shared(
                 if not (is_short and shape[1] != UNIFORM and (left := _left_to_inline.get())):
                     return compiled(*shape)(*arguments, shape=shape)
                 _left_to_inline.set(left - 1)
+                share_terms()
                 with inlining(0), unmasked():
                     return body(*(argument.rounded().widen(shape[1]) for argument in arguments)).rounded()
             if fold is None:

@@ -19,11 +19,13 @@ from llvmlite.binding import ffi
 from llvmlite.utils import get_library_name
 
 from vsl.lanes import cache as disk
+from vsl.lanes import ir
 from vsl.lanes.target import Target, new_target_machine, target_machine
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_REPEATS_TERMS = "; repeats terms"
 # A target machine serves one thread at a time.
 _idle_machines: dict[Target, list[llvm.TargetMachine]] = defaultdict(list)
 
@@ -35,6 +37,11 @@ def _set_options() -> None:
     # These two take a twentieth of the time, and find nothing in our code that makes it faster.
     llvm.set_option("", "-disable-lsr")
     llvm.set_option("", "-combiner-global-alias-analysis=false")
+
+
+def share_terms() -> None:
+    """Asks for common subexpression elimination in the open module. In most it finds too little to pay."""
+    ir.function().module.declarations[_REPEATS_TERMS] = _REPEATS_TERMS
 
 
 def optimized(text: str, target: Target) -> llvm.ModuleRef:
@@ -50,6 +57,8 @@ def optimized(text: str, target: Target) -> llvm.ModuleRef:
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
         passes.add_jump_threading_pass()
+        if _REPEATS_TERMS in text:
+            passes.add_new_gvn_pass()
         passes.add_aggressive_dce_pass()
         passes.add_simplify_cfg_pass()
     passes.run(parsed, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
