@@ -91,8 +91,6 @@ _MARGIN = 2e-3
 # The shortest step. Its ceiling starts so many times lower and doubles this often. Once higher it takes
 # over, and cuts stop. That bounds a march to under 1,500 steps, whatever the function gives.
 _SHORTEST_STEP, _MOST_GROWTH, _STEPS_TO_DOUBLE = 2e-3, 4, 96
-# A step is short up to this many of the shortest, and a shorter one is lengthened by this share of it.
-_SHORT, _SLACK = 4, 0.9
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
 # Over-relaxation: the share tried of the longer step that a flat surface would allow.
@@ -106,7 +104,7 @@ _GRADIENT_STEP = 4e-4
 _BEND, _CUT = 0.15, 1 / 8
 _GRADIENT_BEND, _GRADIENT_CUTS = 0.02, 8
 # After a cut the shortest step regrows at this rate.
-_RECOVERY = 1.05
+_RECOVERY = 1.25
 # A step below this share of a coordinate would measure only rounding.
 _FINEST = 1e-5
 # At first, the shortest step is no more than this share of the coordinates that the ray starts among.
@@ -229,19 +227,18 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
                 steps.leave()
         old, distance = here.clearance.value, minimum(here.distance.value + next_step.value, path.length)
         step = distance - here.distance.value
-        per_step = 1 / step
         new = clearance(distance)
-        slope, gap = ((new - old) * per_step).rounded(), minimum(step, next_step.value) - old - abs(new)
-        # The second limit finds any wall that was stepped over, since the sign is then not the one foreseen.
-        foreseen = old + last_slope.value * step
-        is_bent = abs(new - foreseen) > _BEND * minimum(step, abs(foreseen))
-        is_safe = Variable(~(gap > select(next_step.value <= _SHORT * shortest.value, shortest.value, 0.0)))
-        with when(is_bent & is_safe.value & (gap > 0)):
-            can_cut = minimum(step, shortest.value) > path.finest + _FINEST * distance
-            is_safe.value = ~(can_cut & (ceiling.value < path.usual_step))
-            shortest.value *= select(is_safe.value | (step > old + shortest.value), 1.0, _CUT)
+        slope, is_gap = (new - old) / step, minimum(step, next_step.value) > old + maximum(new, 0.0)
+        is_safe = Variable(~is_gap)
+        with when(is_gap & (next_step.value <= shortest.value)):
+            # The second limit finds any wall that was stepped over, where the sign is not the one foreseen.
+            foreseen = old + last_slope.value * step
+            is_bent = abs(new - foreseen) > _BEND * minimum(step, abs(foreseen))
+            can_cut = (step > path.finest + _FINEST * distance) & (ceiling.value < path.usual_step)
+            is_safe.value = ~(is_bent & can_cut)
+            shortest.value *= select(is_safe.value, 1.0, _CUT)
         safe = is_safe.value
-        there.keep(distance, select(safe, new, 0.0), Bool(True))
+        there.keep(distance, new, Bool(True))
         steps.leave(safe & ((new < 0) | _is_through(path, distance, new)))
         with masked(safe):
             here.distance.value, here.clearance.value, last_slope.value = distance, new, slope
@@ -250,8 +247,8 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
             shortest.value = minimum(
                 shortest.value * _RECOVERY, maximum(ceiling.value, path.usual_step), no_nan=True
             )
-            stride = select(safe, _stride(new, slope), old)
-            next_step.value = clamp(_SHORT * shortest.value, stride, stride + _SLACK * shortest.value)
+            # A step that is taken back still tells the slope, which gives a shorter one.
+            next_step.value = maximum(_stride(here.clearance.value, slope), shortest.value)
     with when(there.clearance.value < 0):
         before, after = here.clearance.value, there.clearance.value
         slope = (after - before) / (there.distance.value - here.distance.value)
@@ -270,19 +267,20 @@ def _gradient(function: Function, point: Vec, scale: Float) -> Vec:
 
     Gives the gradient, and then the function's value and the step.
     """
-    axes: Array[Vec] = Array.on_stack(Vec, 3)
-    for index, axis in enumerate(((1, 0, 0), (0, 1, 0), (0, 0, 1))):
-        axes[index] = Vec(*axis)
     value, finest, width = function(point), _FINEST * largest(point), varying_width()
     step = Variable(maximum(_GRADIENT_STEP * scale, finest), width)
-    rise, bend, cuts = Variable(Vec.filled(0), width), Variable(Float(0), width), Variable(Int(0))
+    rise, cuts = Variable(Vec.filled(0), width), Variable(Int(0))
     with loop(width) as tries:
-        rise.value, bend.value = Vec.filled(0), Float(0)
-        for turn in count(0, Int(3)):
-            ahead, behind = (function(point + axes[turn] * (way * step.value)) for way in (1, -1))
-            rise.value += axes[turn] * (ahead - behind)
-            bend.value += abs(ahead + behind - 2 * value)
-        is_bent = bend.value > _GRADIENT_BEND * length(rise.value)
+        pairs = [
+            [
+                function(Vec(*point[:axis], point[axis] + way, *point[axis + 1 :]))
+                for way in (step.value, -step.value)
+            ]
+            for axis in range(3)
+        ]
+        rise.value = Vec(*(ahead - behind for ahead, behind in pairs))
+        bend = sum((abs(ahead + behind - 2 * value) for ahead, behind in pairs), Float(0))
+        is_bent = bend > _GRADIENT_BEND * length(rise.value)
         tries.leave(~(is_bent & (step.value * _CUT > finest) & (cuts.value < _GRADIENT_CUTS)))
         step.value *= _CUT
         cuts.value += 1
