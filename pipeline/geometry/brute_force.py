@@ -5,7 +5,7 @@ to single-ray traversal, so the result is the same as the BVH gives. The whole p
 which is faster here than a slice at a time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pipeline.geometry.bvh import KIND_MASK, NOTHING, PADDING, Bvh, Features, Quad, node_at
@@ -18,11 +18,9 @@ from pipeline.geometry.search import PacketState, QueryKind, Search, each_case
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     WIDTH,
-    Array,
     Bool,
     Float,
     Int,
-    Record,
     Variable,
     VaryingBool,
     Vec,
@@ -42,12 +40,6 @@ MOST_PRIMITIVES = 64
 # One ray's traversal of a small BVH costs as much as testing a packet against this many quads or solids.
 TESTS_PER_TRAVERSAL = 3
 _JUST_OVER = 1 + 2.0**-22
-
-
-class BoxedSolid(Record):
-    primitive: Int
-    low: Vec
-    high: Vec
 
 
 class _Crossing(NamedTuple):
@@ -111,16 +103,14 @@ def _closest_hit(search: Search, progress: PacketState, origin_size: Float) -> B
 
 
 def _intersect_solids(search: Search, progress: PacketState, kinds: Sequence[PrimitiveKind]) -> None:
-    bvh, boxes = search.bvh, Array[BoxedSolid](BoxedSolid, search.bvh.solids.pointer)
-    scales = 1 / search.rays.direction
+    bvh, boxes = search.bvh, search.bvh.solids
+    meets_box = _box_test(search.rays)
     for place in count(0, bvh.solid_count):
         index = boxes[place].primitive
         solid = bvh.primitives[index]
         for kind in each_case(solid.tag & KIND_MASK, kinds):
             if kind is PrimitiveKind.INSTANCE:
-                near = progress.live.value & _meets_box(
-                    search.rays, scales, boxes[place].low, boxes[place].high
-                )
+                near = progress.live.value & meets_box(boxes[place].low, boxes[place].high)
                 if search.query_kind is QueryKind.ANY_HIT:
                     # A second clear surface would tell nothing new.
                     near &= ~progress.crossed.value | (bvh.opaque[solid.binding] != 0)
@@ -161,10 +151,16 @@ def may_meet_rest(bvh: Bvh, rays: Rays) -> Bool:
     """The rays that pass through the box around all that brute force leaves out."""
     planes = node_at(bvh.nodes, bvh.root).lane(0).planes
     low, high = (Vec(*(planes[2 * axis + side] for axis in range(3))) for side in (0, 1))
-    return _meets_box(rays, 1 / rays.direction, low, high)
+    return _box_test(rays)(low, high)
 
 
-def _meets_box(rays: Rays, scales: Vec, low: Vec, high: Vec) -> Bool:
-    padding = abs(rays.origin) * PADDING
-    one, other = (low - rays.origin - padding) * scales, (high - rays.origin + padding) * scales
-    return maximum(*minimum(one, other), 0.0) <= minimum(rays.distance, *maximum(one, other))
+def _box_test(rays: Rays) -> Callable[[Vec, Vec], Bool]:
+    """Gives the slab test of these rays, as far as they then reach, against a low and a high corner."""
+    scales, padding = 1 / rays.direction, abs(rays.origin) * PADDING
+    above, below = rays.origin + padding, rays.origin - padding
+
+    def meets(low: Vec, high: Vec) -> Bool:
+        one, other = (low - above) * scales, (high - below) * scales
+        return maximum(*minimum(one, other), 0.0) <= minimum(rays.distance, *maximum(one, other))
+
+    return meets

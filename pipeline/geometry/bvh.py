@@ -169,6 +169,23 @@ class Quad(Record):
     binding: Int
 
 
+class BoxedSolid(Record):
+    """An analytic solid or an instance of a field, for brute-force intersection."""
+
+    primitive: Int
+    low: Vec
+    high: Vec
+
+
+class ContactRegion(Record):
+    """Outside this box, nothing comes within `margin` of the object."""
+
+    low: Vec
+    margin: Float
+    high: Vec
+    unused: Float
+
+
 class Bvh(Record):
     # Corners of a box around the main tree.
     low: Float4
@@ -206,12 +223,14 @@ class Bvh(Record):
     # What brute-force intersection tests, if the scene is small.
     quads: Array[Quad]
     quad_count: Int
-    solids: Array[Int]
+    solids: Array[BoxedSolid]
     solid_count: Int
     fewest_brute_force_rays: Int
     # The subtree of all that brute force leaves out, or NOTHING.
     rest_root: Int
     csg_steps: Array[CsgStep]
+    # For each object id. May be null.
+    contacts: Array[ContactRegion]
     # For each tree, -1 unless it is a CSG solid with a part whose own binding is not opaque.
     opaque_trees: Array[Int]
 

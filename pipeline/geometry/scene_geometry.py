@@ -12,19 +12,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.geometry import bvh_builder
-from pipeline.geometry.brute_force import TESTS_PER_TRAVERSAL, BoxedSolid
+from pipeline.geometry.brute_force import TESTS_PER_TRAVERSAL
 from pipeline.geometry.bvh import (
     DEEPEST_TREE,
     KIND_BITS,
     KIND_MASK,
     NOTHING,
     PADDING,
+    BoxedSolid,
     Bvh,
     Leaf,
     Node,
     VertexTangents,
 )
 from pipeline.geometry.child_order import order_table
+from pipeline.geometry.contact_regions import MOST_OBJECTS, contact_regions
 from pipeline.geometry.flatten import flatten
 from pipeline.geometry.flattened import Flattened, kinds_of, name_of
 from pipeline.geometry.large_primitives import large_primitives
@@ -76,6 +78,7 @@ class Geometry:
         self._functions = np.zeros(len(self.fields), np.uint64)
         self._shared_faces: dict[bytes, bool] = {}
         self._tangents: np.ndarray | None = None
+        self._contacts: np.ndarray | None = None
         self._bvh = Bvh.allocate()
         self.address = address(self._bvh)
         # The low and high corners of everything that has an end; both 0 if there is nothing.
@@ -130,6 +133,8 @@ class Geometry:
         first_line = self._build_main_tree(self._references)
         if not self._opaque.all():
             bvh_builder.mark_opaque.native()(self._bvh, first_line)
+        if self._contacts is not None:
+            self._contacts[:] = contact_regions(self._flat, self._references, self.planes)
         if any(isinstance(part, Mesh) for shape in self._moving.shapes for _, part in shape.walk()):
             self._shared_faces, self._tangents, self._bvh["tangents"] = {}, None, 0
         return True
@@ -237,6 +242,11 @@ class Geometry:
             self._opaque_trees[:] = -1
             self._opaque_trees[trees[opaque[bindings] == 0]] = 0
             bvh_builder.mark_opaque.native()(self._bvh, int(self._bvh["first_leaf"][0]))
+        # It is clear surfaces that look for others at the same place.
+        if self._contacts is None and not opaque.all() and self.object_count <= MOST_OBJECTS:
+            references = references_of(self._flat, sets_normals=False)[0]
+            self._contacts = contact_regions(self._flat, references, self.planes)
+            _point(self._bvh[0], contacts=self._contacts)
 
     def prepare_tangents(self) -> None:
         """Gives smooth meshes their vertices' tangents. Until then, each triangle uses its own."""

@@ -8,6 +8,7 @@ and the one that matters most is shaded.
 from enum import IntEnum, auto
 
 from pipeline.geometry import Bvh
+from pipeline.geometry.contact_regions import may_touch
 from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays, surface_key
 from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import reset_surface
@@ -167,8 +168,13 @@ def resolve_coincident(thread: Thread, frame: Frame, mask: VaryingBool, seeks_de
     world, probe, met = thread.world, thread.child_of(frame).rays, Ignored.on_stack()
     # Rays of this kind find the camera's medium. They go on through a wall, into a fog that lies on it.
     goes_on = (frame["Ray:Kind"] == RayKind.SHADOW) | (Bvh(world.bvh).opaque[frame.binding] == 0)
-    with masked(mask), when(seeks_decals | (frame.medium != 0) | goes_on):
-        normal, reach = frame.point.geometric_normal, frame.point.ray_offset * REACH_IN_OFFSETS
+    point, reach = frame.point, frame.point.ray_offset * REACH_IN_OFFSETS
+    with (
+        masked(mask),
+        when(seeks_decals | (frame.medium != 0) | goes_on),
+        when(may_touch(Bvh(world.bvh), point.object_id, point.position, reach)),
+    ):
+        normal = point.geometric_normal
         # A surface behind the ray's origin has been dealt with already.
         above = minimum(reach, -dot(frame.rays.direction, normal) * frame.rays.distance)
         key = _key_of(thread, frame.rays)

@@ -150,24 +150,21 @@ def cross_boundaries(thread: Thread, frame: Frame, mask: VaryingBool) -> Varying
             ~is_boundary & (frame.medium_beyond != frame.medium) & is_nonzero(frame["Surface:Transparency"])
         ):
             frame.eta = frame["Ray:Medium"] / media[frame.medium_beyond].index
-        for index in each_lane(mask & is_boundary):
+        for index in each_lane(mask & is_boundary & frame.point.entering):
             ray = frame.lane(index)
-            before, after_leaving = media[ray.medium], ray.medium_beyond
-            with when(ray.point.entering):
-                link = enter_object(thread, ray, own_shader.lane(index))
-                ray.eta = before.index / media[ray.medium_beyond].index
-                is_outranked = (ray.medium_beyond != link) & (
-                    media[ray.medium_beyond].object == before.object
-                )
-                false_hits.value |= select(is_outranked, 1 << index, 0)
-            with when(~ray.point.entering):
-                after, inside = media[after_leaving], ray["Surface:Refraction"]
-                was_listed = after_leaving != ray.medium
-                # Met from behind without having been entered, as an open sheet can be.
-                ray.eta = select(was_listed | (inside == 0), before.index, inside) / after.index
-                is_outranked = (ray.medium != 0) & (before.priority > ray["Volume:Priority"])
-                is_false = select(was_listed, before.object == after.object, is_outranked)
-                false_hits.value |= select(is_false, 1 << index, 0)
+            before, link = media[ray.medium], enter_object(thread, ray, own_shader.lane(index))
+            ray.eta = before.index / media[ray.medium_beyond].index
+            is_outranked = (ray.medium_beyond != link) & (media[ray.medium_beyond].object == before.object)
+            false_hits.value |= select(is_outranked, 1 << index, 0)
+        for index in each_lane(mask & is_boundary & ~frame.point.entering):
+            ray = frame.lane(index)
+            before, after, inside = media[ray.medium], media[ray.medium_beyond], ray["Surface:Refraction"]
+            was_listed = ray.medium_beyond != ray.medium
+            # Met from behind without having been entered, as an open sheet can be.
+            ray.eta = select(was_listed | (inside == 0), before.index, inside) / after.index
+            is_outranked = (ray.medium != 0) & (before.priority > ray["Volume:Priority"])
+            is_false = select(was_listed, before.object == after.object, is_outranked)
+            false_hits.value |= select(is_false, 1 << index, 0)
     return Bool.from_bits(false_hits.value, mask.width)
 
 
