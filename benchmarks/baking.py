@@ -3,33 +3,36 @@
 Each case is one scene, lit in two ways. The error is the RMS difference from a long path-traced render, over
 the mean of that, in a few small windows. Path tracing's samples are doubled until it is as good there; past
 64, its error is taken to fall with their root.
-Times are processor seconds on one thread for the whole picture, bake included.
+Times are processor seconds on one thread for the whole picture, bake included. Where only a ball looks light
+up, the rest of the picture is the same in both, and is left out of the error and the times; the bake is not.
 """
 
 import argparse
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.timing import Table, machine
+from pipeline.rendering.bake.region import pinhole_directions
 from pipeline.rendering.film import Window
 from pipeline.rendering.renderer import Renderer
 from pipeline.scene.origin import Origin
 from pipeline.scene.salvage import validated
 
 SIZE, SAMPLES, REFERENCE_SAMPLES, TIMED_SAMPLES = (1280, 720), 4, 1024, 4
-MOST_SAMPLES = 64
-# 24 windows of 16 by 16 pixels, over the middle of the picture.
-WINDOWS = [Window(x, y, x + 16, y + 16) for x in range(288, 1000, 136) for y in range(96, 640, 160)]
+MOST_SAMPLES, SIDE = 64, 16
+# 24 squares, over the middle of the picture.
+WINDOWS = [Window(x, y, x + SIDE, y + SIDE) for x in range(288, 1000, 136) for y in range(96, 640, 160)]
 VSL = """material Bounced {
     param color color = 0.8
     surface properties { Surface:Color = color }
     surface finishing { Surface:Illumination += color * irradiance(Surface:Position, Surface:Normal) }
 }"""
 SPOT = {"type": "spot", "position": [0, 1.9, 0.4], "direction": [0, -1, -0.1], "angle": 80, "blend": 0.7}
+TRACED = {"use": "TracedReflections"}
 Tables = dict[str, Any]
 
 
@@ -64,9 +67,9 @@ def room(walls: str, mirror: Tables | None = None, has_emitter: bool = False) ->
     }
 
 
-def mirror_ball(walls: str, mirror: Tables) -> Tables:
-    """The same room, with a large ball in the middle of the view."""
-    tables = room(walls)
+def mirror_ball(mirror: Tables) -> Tables:
+    """The same room, path traced, with a large ball in the middle of the view."""
+    tables = room("PathDiffuse")
     tables["objects"][-1] = {
         "shape": "sphere",
         "center": [0.2, 0.8, 0.9],
@@ -88,26 +91,52 @@ def rough_ball(material: Tables) -> Tables:
     }
 
 
+def strips_of_ball(tables: Tables) -> list[Window]:
+    """The rows of squares whose centres are on the last object."""
+    scene = validated(tables, Origin())
+    ball, across, down = tables["objects"][-1], SIZE[0] // SIDE, SIZE[1] // SIDE
+    offset = np.subtract(ball["center"], scene.camera.position)
+    along = pinhole_directions(scene.camera, SIZE, across, down) @ offset
+    rows = map(np.flatnonzero, (offset @ offset - along**2 < ball["radius"] ** 2).reshape(down, across))
+    return [
+        Window(SIDE * int(row[0]), SIDE * y, SIDE * (int(row[-1]) + 1), SIDE * (y + 1))
+        for y, row in enumerate(rows)
+        if len(row)
+    ]
+
+
 class Case(NamedTuple):
+    """The `timed` windows are rendered against the clock, and the error is that of the `compared` ones."""
+
     baked: Tables
     traced: Tables
+    timed: Sequence[Window] = (Window(0, 0, *SIZE),)
+    compared: Sequence[Window] = WINDOWS
 
 
-TRACED = {"use": "TracedReflections"}
+def ball_case(lookup: Tables) -> Case:
+    strips = strips_of_ball(traced := mirror_ball(TRACED))
+    squares = [
+        Window(x, top, x + SIDE, bottom)
+        for left, top, right, bottom in strips
+        for x in range(left, right, SIDE)
+    ]
+    return Case(mirror_ball(TRACED | lookup), traced, strips, squares[:: len(squares) // (2 * len(WINDOWS))])
+
+
+ROUGH_METAL = {"use": "RoughMetal", "color": 1, "roughness": 0.5}
 CASES = {
     "irradiance": Case(room("Bounced"), room("PathDiffuse")),
     "irradiance, lit by an emitter": Case(room("Bounced", None, True), room("PathDiffuse", None, True)),
     "surface cache": Case(room("PathDiffuse", TRACED | {"HitLighting": 1}), room("PathDiffuse", TRACED)),
-    "screen colour": Case(
-        mirror_ball("Bounced", TRACED | {"HitLighting": 2}), mirror_ball("PathDiffuse", TRACED)
-    ),
-    "reflection probe": Case(
-        mirror_ball("Bounced", TRACED | {"MaxDistance": 0.2, "UseProbe": True}),
-        mirror_ball("PathDiffuse", TRACED),
-    ),
+    "screen colour": ball_case({"HitLighting": 2}),
+    "reflection probe": ball_case({"MaxDistance": 0.2, "UseProbe": True}),
     "rough reflection": Case(
         rough_ball(TRACED | {"Roughness": 0.5}),
-        rough_ball({"use": "RoughMetal", "color": 1, "roughness": 0.5}),
+        rough_ball(ROUGH_METAL),
+    ),
+    "prefiltered reflection": Case(
+        rough_ball(TRACED | {"Roughness": 0.5, "Prefiltered": True}), rough_ball(ROUGH_METAL)
     ),
 }
 
@@ -123,28 +152,33 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def windows_of(renderer: Renderer) -> np.ndarray:
-    return np.array([renderer.render_window(window).picture for window in WINDOWS])
+def windows_of(renderer: Renderer, windows: Sequence[Window]) -> list[np.ndarray]:
+    return [renderer.render_window(window).picture for window in windows]
 
 
 def measure(case: Case) -> list[str]:
-    reference = windows_of(renderer_of(case.traced, samples=REFERENCE_SAMPLES, seed=1))
+    reference = np.array(
+        windows_of(renderer_of(case.traced, samples=REFERENCE_SAMPLES, seed=1), case.compared)
+    )
 
     def error_of(renderer: Renderer) -> float:
-        return float(np.sqrt(np.mean((windows_of(renderer) - reference) ** 2)) / reference.mean())
+        return float(
+            np.sqrt(np.mean((windows_of(renderer, case.compared) - reference) ** 2)) / reference.mean()
+        )
+
+    def time_of(renderer: Renderer) -> float:
+        return seconds_of(lambda: windows_of(renderer, case.timed))
 
     # A small picture first, so that nothing is compiled while the clock runs.
     renderer_of(case.baked, size=(8, 8), samples=SAMPLES).render_window()
     baked = renderer_of(case.baked, samples=SAMPLES)
-    bake, picture, error = seconds_of(baked.bake), seconds_of(baked.render_window), error_of(baked)
+    bake, picture, error = seconds_of(baked.bake), time_of(baked), error_of(baked)
     errors = [error_of(renderer_of(case.traced, samples=1))]
     while errors[-1] > error and 2 ** len(errors) <= MOST_SAMPLES:
         errors.append(error_of(renderer_of(case.traced, samples=2 ** len(errors))))
     samples = 2 ** np.interp(-math.log(error), -np.log(errors), range(len(errors)))
     samples *= max(errors[-1] / error, 1) ** 2
-    traced = (
-        seconds_of(renderer_of(case.traced, samples=TIMED_SAMPLES).render_window) * samples / TIMED_SAMPLES
-    )
+    traced = time_of(renderer_of(case.traced, samples=TIMED_SAMPLES)) * samples / TIMED_SAMPLES
     times = (f"{seconds:.2f} s" for seconds in (bake, picture, traced))
     return [
         f"{error:.1%}",

@@ -21,7 +21,13 @@ from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shader_graph import Plan, ShaderGraph
 from pipeline.graph.shader_order import Step
 from pipeline.scheduler.kernel_dispatch import KERNEL
-from pipeline.scheduler.scene_queries import BAKED_LOOKUPS, LOOKUP_FLAGS, SETS_RAY_CHANNEL, WITH_RAY_CHANNELS
+from pipeline.scheduler.scene_queries import (
+    BAKED_LOOKUPS,
+    GRID_LOOKUPS,
+    LOOKUP_FLAGS,
+    SETS_RAY_CHANNEL,
+    WITH_RAY_CHANNELS,
+)
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import (
     CONSTANTS,
@@ -203,7 +209,7 @@ class _Compiler:
                 name = place.name if isinstance(place, Channel) else dict(step.wires).get(place.name)
                 return name is None or (name.startswith(_KNOWN_AT_A_HIT) and name not in changing)
 
-            return reached_calls(step.shader, {"trace", "irradiance"}, flag, is_known)
+            return reached_calls(step.shader, {"trace", *GRID_LOOKUPS}, flag, is_known)
 
         plans = self._evaluated_plans(recipe, stages, evaluated, {flag.name})
         return self._plans_kernel(f"{recipe}.evaluated", recipe, GATHERING_SLOT, plans)

@@ -19,7 +19,14 @@ from vsl.types import Stage
 _LIGHT = {"Surface:Illumination", "Surface:Emission", "Volume:Emission", "Image:Illumination"}
 # All of these are 0 in a scene where nothing makes light.
 _ARRIVING = {*_LIGHT, "Light:Illumination", "Traced Ray:Illumination", "Traced Ray:MediaGlow"}
-_LOOK_UPS = {"environment", "irradiance", "surface_cache", "reflection_probe", "screen_color"}
+_LOOK_UPS = {
+    "environment",
+    "irradiance",
+    "prefiltered_radiance",
+    "surface_cache",
+    "reflection_probe",
+    "screen_color",
+}
 
 
 def lint(graph: ShaderGraph) -> Findings:

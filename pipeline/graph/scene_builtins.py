@@ -14,6 +14,14 @@ from vsl.lanes import Float, Vec, active, normalize
 from vsl.types import Stage
 
 _AT_A_SURFACE = CHANNELS["Surface:Position"].readers - {Stage.BACKGROUND}
+# Sampling a light runs the other stages, which could sample one in turn without end.
+_MAY_SAMPLE = {
+    Stage.SURFACE_ILLUMINATION,
+    Stage.RAY_SETUP,
+    Stage.SECONDARY_RAY,
+    Stage.RAY_TERMINATION,
+    Stage.SURFACE_FINISHING,
+}
 
 
 class Caller(Protocol):
@@ -38,9 +46,11 @@ def _probe(caller: Caller, origin: Vec, direction: Vec, most: Float) -> Float:
     return scene_queries.probe(caller.thread, caller.frame, active(), start, direction, most)
 
 
-def _irradiance(caller: Caller, position: Vec, direction: Vec) -> Vec:
+def _irradiance(caller: Caller, position: Vec, direction: Vec, roughness: Float | None = None) -> Vec:
     surface = caller.frame if caller.stage in _AT_A_SURFACE else None
-    return lookups.irradiance(caller.thread.world, surface, position, direction)
+    return lookups.irradiance(
+        caller.thread, surface, caller.stage in _MAY_SAMPLE, position, direction, roughness
+    )
 
 
 def _reflection_probe(caller: Caller, position: Vec, direction: Vec, beyond: Float | None = None) -> Vec:
@@ -55,6 +65,7 @@ SCENE_BUILTINS: dict[str, Callable[..., Any]] = {
     "default": lambda caller: caller.run_default(),
     "environment": _environment,
     "irradiance": _irradiance,
+    "prefiltered_radiance": _irradiance,
     "probe": _probe,
     "random": lambda caller: sampler.random(caller.thread, caller.frame),
     "random2": lambda caller: sampler.random_pair(caller.thread, caller.frame),

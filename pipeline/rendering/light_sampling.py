@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pipeline.geometry.flattened import Flattened
-from pipeline.rendering.emitter_records import emitter_table
+from pipeline.geometry import Geometry
+from pipeline.rendering.emitter_records import EmitterTable, emitter_table
 from pipeline.rendering.light_records import MOST_VISITED_LIGHTS, tree_lights
 from pipeline.rendering.light_tree_builder import LightBounds, build_light_tree
 from pipeline.rendering.material_constants import MaterialConstants
@@ -17,9 +17,12 @@ from pipeline.rendering.threads import Worker
 from pipeline.rendering.world_record import WorldRecord
 from pipeline.scene.lights import AnyLight
 from pipeline.scene.settings import Environment
+from pipeline.scheduler.baked.small_emitters import SmallEmitters, emitted_irradiance
 from pipeline.scheduler.emitters import Emitters, EmitterShape, emitter_density, sample_emitters
 from pipeline.scheduler.light_surveys import measure_emitters, measure_sky
+from pipeline.scheduler.scene_queries import GRID_LOOKUPS
 from pipeline.scheduler.sky_light import sample_sky
+from pipeline.scheduler.world import Mode
 
 # Runs native work, and raises any fault that a shader met.
 Runner = Callable[[Callable[[Worker], None]], None]
@@ -31,6 +34,8 @@ _SKY_FLOOR = 1.5
 _EVEN_SKY = 0.05
 # An emitter that looked darker than this share of the mean is still sampled as if it were so bright.
 _LEAST_RADIANCE = 0.1
+# To the irradiance grid, an emitter is small if it fills fewer steradians than this at the scene's radius.
+_SMALL_EMITTER = 0.06
 
 
 def _bound_listed(records: np.ndarray, lights: Sequence[AnyLight]) -> LightBounds:
@@ -50,14 +55,19 @@ def _bound_listed(records: np.ndarray, lights: Sequence[AnyLight]) -> LightBound
     )
 
 
+def _tree_of(chosen: np.ndarray, bounds: LightBounds) -> np.ndarray:
+    """The nodes over some lights, whose leaves have these numbers."""
+    nodes = build_light_tree(bounds).nodes
+    is_leaf = nodes["children"] < 0
+    nodes["children"][is_leaf] = ~chosen[~nodes["children"][is_leaf]]
+    return nodes
+
+
 def set_listed_lights(world: WorldRecord, lights: Sequence[AnyLight]) -> None:
     records = world.lights[: len(lights)]
 
     def tree_over(chosen: np.ndarray) -> int:
-        nodes = build_light_tree(_bound_listed(records[chosen], [lights[index] for index in chosen])).nodes
-        is_leaf = nodes["children"] < 0
-        nodes["children"][is_leaf] = ~chosen[~nodes["children"][is_leaf]]
-        return world.keep(nodes)
+        return world.keep(_tree_of(chosen, _bound_listed(records[chosen], [lights[each] for each in chosen])))
 
     picked, visited = tree_lights(lights), np.arange(len(lights), dtype=np.int32)
     if len(picked) > MOST_VISITED_LIGHTS:
@@ -69,10 +79,15 @@ def set_listed_lights(world: WorldRecord, lights: Sequence[AnyLight]) -> None:
 
 
 def set_emitters(
-    world: WorldRecord, flat: Flattened, chosen: np.ndarray, constants: MaterialConstants, run: Runner
+    world: WorldRecord,
+    geometry: Geometry,
+    chosen: np.ndarray,
+    constants: MaterialConstants,
+    mode: Mode,
+    run: Runner,
 ) -> None:
     viewer, reach = world.fields["view"]["position"].astype(float), float(world.fields["reach"])
-    table, header = emitter_table(flat, chosen, constants, viewer, reach), Emitters.allocate()
+    table, header = emitter_table(geometry.flat, chosen, constants, viewer, reach), Emitters.allocate()
     header["records"], header["numbers"] = world.keep(table.records), world.keep(table.numbers)
     header["first_parts"] = world.keep(table.first_parts)
     world.update(emitters=world.keep(header))
@@ -82,6 +97,24 @@ def set_emitters(
     tree = build_light_tree(table.bounds._replace(power=table.bounds.power * brightness))
     table.records["link"], header["tree"] = tree.links, world.keep(tree.nodes)
     world.update(sample_emitters=sample_emitters.address(), emitter_density=emitter_density.address())
+    if constants.lookups & {*GRID_LOOKUPS, "surface_cache"}:
+        _set_small_emitters(world, geometry, table, brightness, mode)
+
+
+def _set_small_emitters(
+    world: WorldRecord, geometry: Geometry, table: EmitterTable, brightness: np.ndarray, mode: Mode
+) -> None:
+    """An object's area, with each side counted, is four times the mean area that it shows."""
+    primitives = table.records["primitive"]
+    objects, radius = geometry.flat.primitives["object_id"][primitives], math.dist(*geometry.bounds) / 2
+    areas = np.bincount(objects, table.bounds.power)[objects]
+    if len(chosen := np.flatnonzero(areas / 4 < _SMALL_EMITTER * radius**2)):
+        bounds = table.bounds._replace(power=table.bounds.power * brightness)
+        tree = _tree_of(chosen, LightBounds(*(each[chosen] for each in bounds)))
+        is_small, record = np.zeros(len(table.numbers), np.int32), SmallEmitters.allocate()
+        is_small[primitives[chosen]] = 1
+        record[0] = world.keep(tree), world.keep(is_small), emitted_irradiance.address(mode=mode)
+        world.update(small_emitters=world.keep(record))
 
 
 def _measured_brightness(

@@ -243,7 +243,7 @@ class Renderer:
         # The debugger is to hear of the picture's rays alone.
         listener, world.fields["listener"] = world.fields["listener"], ignore_event.address()
         if len(emitters):
-            set_emitters(world, self.geometry.flat, emitters, constants, self._run_alone)
+            set_emitters(world, self.geometry, emitters, constants, self.mode, self._run_alone)
         if world.fields["needs"] & Need.SKY_LIGHT:
             set_sky(world, self.scene.environment, self.textures.sky_size, self._run_alone)
         world.fields["listener"] = listener

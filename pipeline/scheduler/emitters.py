@@ -225,19 +225,25 @@ def sample_emitter(
             frame["Light:Illumination"] = emitted_radiance(ray) * hits.value.to_float()
 
 
-@routine
-def sample_emitters(
-    thread: Thread, frame: Frame, mask: VaryingBool, normal: VaryingVec, place: VaryingPair
-) -> VaryingInt:
-    """The same for an emitter that the light tree picks, whose number it gives."""
+def sample_tree(
+    thread: Thread, frame: Frame, mask: Bool, tree: Array[LightNode], normal: Vec, place: Vec
+) -> Int:
+    """The same for an emitter that a light tree picks, whose number it gives."""
     origin = frame.shadow_origin
-    number, chance, left = pick_light(Emitters(thread.world.emitters).tree, mask, origin, normal, place.x)
+    number, chance, left = pick_light(tree, mask, origin, normal, place.x)
     with masked(mask):
         frame["Light:Illumination"] = 0
         with when(chance > 0):
             sample_emitter(thread, frame, active(), number, origin, Vec(left, place.y))
             frame["Light:Density"] *= chance
     return number
+
+
+@routine
+def sample_emitters(
+    thread: Thread, frame: Frame, mask: VaryingBool, normal: VaryingVec, place: VaryingPair
+) -> VaryingInt:
+    return sample_tree(thread, frame, mask, Emitters(thread.world.emitters).tree, normal, place)
 
 
 @routine

@@ -76,8 +76,10 @@ BAKED_LOOKUPS = {
     "surface_cache": 4,
     "screen_color": 8,
     "screen_visibility": 16,
+    "prefiltered_radiance": 32,
 }
-SETS_RAY_CHANNEL = 32
+GRID_LOOKUPS = frozenset({"irradiance", "prefiltered_radiance"})
+SETS_RAY_CHANNEL = 64
 # Shifted so far, they say what it may read otherwise.
 WITH_RAY_CHANNELS = 8
 # The frame holds no hit, so this channel is free to carry them.

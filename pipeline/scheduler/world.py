@@ -245,6 +245,8 @@ class World(Record):
     emitters: Pointer
     sample_emitters: Pointer
     emitter_density: Pointer
+    # Null unless the scene has some, and an irradiance grid.
+    small_emitters: Pointer
     sky: Annotated[SkyTable, Inline()]
     sample_sky: Pointer
     ambient: Vec

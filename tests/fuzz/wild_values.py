@@ -65,6 +65,7 @@ material Wild { @
         vec3 place = wild(PLACE, Surface:Position), way = wild(WAY, Surface:Normal)
         color seen = irradiance(place, way) + reflection_probe(place, way) + surface_cache(place, way)
         seen += screen_color(place) * screen_visibility(place) + min(probe(place, way, wild(REACH, 9).x), 1)
+        seen += prefiltered_radiance(place, way, way.x)
         Surface:Illumination += 0.01 * seen * way[int(place.x)]
     }
 }

@@ -294,6 +294,9 @@ _TOPICS = {
         _row("dFdy", _UNARY, None, "The derivative of x along its second axis."),
         _row("irradiance", "color(vec3 position, vec3 direction)", None,
              "The baked, cosine-weighted light that arrives about a direction; 1 under a sky of 1."),
+        _row("prefiltered_radiance", "color(vec3 position, vec3 direction, float roughness)", None,
+             "The same, weighted by a GGX lobe. A `roughness` below 0.5 counts as 0.5, and 1 gives "
+             "`irradiance`."),
         _row("reflection_probe",
              "color(vec3 position, vec3 direction) | color(vec3 position, vec3 direction, float beyond)",
              None,

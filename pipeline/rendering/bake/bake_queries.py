@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from pipeline.scheduler.bsdf import power_heuristic
 from pipeline.scheduler.camera import aim_camera_ray, begin_path, find_medium, prepare_root
+from pipeline.scheduler.caustics import refracts
 from pipeline.scheduler.direct_lighting import illuminate, prepare_lighting
 from pipeline.scheduler.emitters import sample_emitters
 from pipeline.scheduler.incident_light import trace_shadow_ray
@@ -49,8 +50,8 @@ from vsl.types import Stage
 # The most hits recorded along one PIERCE ray.
 MOST_LAYERS = 64
 EMITTER_SAMPLES = 32
-# Of the light tree, for a texel of the cache.
-_TEXEL_SAMPLES = 16
+# Of the light tree and of small emitters: for a probe's hit, and for a texel of the cache.
+_PROBE_SAMPLES, _TEXEL_SAMPLES = 4, 16
 # Behind thicker fog, a surface's own light is lost in rounding.
 _LEAST_VISIBILITY = 1e-4
 # Distances between hits can be squared in single precision.
@@ -83,7 +84,7 @@ class BakeHit(Record):
     """`ray` counts within the batch. The normal is the geometric one, and `color` is the diffuse colour.
 
     `back_of` is the `object` if it was met from behind or from within, or else 0. `is_random` and `path`
-    are a photon's.
+    are a photon's. `reflection` is the largest part of Surface:Reflection.
     """
 
     ray: Int
@@ -92,6 +93,7 @@ class BakeHit(Record):
     back_of: Int
     is_random: Bool
     path: Int
+    reflection: Float
     light: Vec
     color: Vec
     position: Vec
@@ -142,6 +144,7 @@ def record_hits(batch: Batch, frame: Frame, mode: Mode, light: Vec) -> None:
             with when(hit.lane(lane)):
                 bake_hit.position, bake_hit.normal = ray.point.position, ray.point.geometric_normal
                 bake_hit.color, bake_hit.object = color.lane(lane), ray.point.object_id
+                bake_hit.reflection = maximum(*ray["Surface:Reflection"])
                 bake_hit.back_of = select(ray.point.entering, 0, ray.point.object_id)
         batch.found += 1
 
@@ -152,9 +155,21 @@ def _shade_as_matte(thread: Thread, frame: Frame, mask: VaryingBool, *, mode: Mo
         frame["Surface:Specular"] = 0
         prepare_lighting(thread, frame, mode)
         frame.scatters = Bool(False)
-        frame.light_samples = select(frame.bounce.density > 0, 1, _TEXEL_SAMPLES)
+        frame.light_samples = select(frame.bounce.density > 0, _PROBE_SAMPLES, _TEXEL_SAMPLES)
         illuminate(thread, frame, mode)
         run_stage(thread, frame, mode, Stage.SURFACE_FINISHING)
+
+
+def _pass_on_diffusely(frame: Frame, mode: Mode) -> None:
+    """Makes a mirror or a metal matte, or it would swallow bounced light. A window shows its far side's."""
+    reflection, transparency = frame["Surface:Reflection"], frame["Surface:Transparency"]
+    color = frame["Surface:Color"] * frame["Surface:Local"]
+    if mode.sampling:
+        color *= select(refracts(frame), frame["Surface:Diffuse"], 1.0)
+        frame["Surface:Diffuse"] = 1
+    is_window = maximum(*transparency) > maximum(*(color + reflection))
+    frame["Surface:Color"], frame["Surface:Local"] = select(is_window, transparency, color + reflection), 1
+    frame.point.geometric_normal *= select(is_window, -1.0, 1.0)
 
 
 def _pierce(thread: Thread, batch: Batch, mode: Mode) -> None:
@@ -219,6 +234,7 @@ def _run(thread: Thread, batch: Batch, mode: Mode, bake_query: BakeQuery) -> Non
         hit = intersect_surface(thread, root, active(), Bool(True), mode=mode)
         with when(hit):
             _shade_as_matte(thread, root, active(), mode=mode)
+            _pass_on_diffusely(root, mode)
         with when(~hit):
             shade_miss(thread, root, mode)
     else:

@@ -24,6 +24,7 @@ from pipeline.rendering.bake.region import Region, View
 from pipeline.rendering.bake.screen_buffer import bake_screen
 from pipeline.rendering.bake.surface_cache import bake_surface_cache
 from pipeline.scheduler.debug_events import ignore_event
+from pipeline.scheduler.scene_queries import GRID_LOOKUPS
 
 
 class _Tables(NamedTuple):
@@ -42,7 +43,7 @@ def _bake_diffuse_light(
     grid = IrradianceGrid(tracer, occluded, rooms)
     if cached is not None:
         bake_surface_cache(tracer, cached, grid)
-    if "irradiance" in tracer.engine.lookups:
+    if tracer.engine.lookups & GRID_LOOKUPS:
         grid.bake()
 
 
@@ -52,7 +53,7 @@ def _steps(tracer: BatchTracer) -> Iterator[tuple[Callable[..., None], tuple[Any
     region, called = view.region(engine.geometry.bounds), engine.lookups
     if engine.mode.caustics:
         yield bake_caustics, (region,), view_digest(engine)
-    if called & {"irradiance", "surface_cache"}:
+    if called & {*GRID_LOOKUPS, "surface_cache"}:
         occluded = region if tracer.scene.bake.min else view.region(*occluded_bounds(tracer))
         arguments = occluded, view.rooms, region if "surface_cache" in called else None
         yield _bake_diffuse_light, arguments, (sizes.irradiance_probes, sizes.cache_resolution)

@@ -11,7 +11,8 @@ from pipeline.rendering.bake.matte_shading import shading_as_matte
 from pipeline.rendering.bake.probe_rays import ProbeRays
 from pipeline.rendering.bake.probe_walls import Neighborhoods
 from pipeline.rendering.bake.region import Region
-from pipeline.scheduler.baked.irradiance_lookup import LIFT, Grid, Probe, irradiance_at
+from pipeline.scheduler.baked.irradiance_lookup import LIFT, MAP_ROWS, Grid, Probe, in_the_open, irradiance_at
+from pipeline.scheduler.baked.lat_long import corner_directions
 from vsl.lanes import address
 
 _OUTER_CELLS = 2
@@ -69,22 +70,44 @@ class IrradianceGrid:
         self._probes[self._ringed[0]] = _RINGED, _LAST_RESORT, 0
         shape = self._lattice.shape
         self._shown = _fallback_probes(rays.is_buried.reshape(shape), is_clear.reshape(shape))
-        self._emitted = rays.sample_emitters()
-        self._maps, self._grid = np.empty((len(rays.sky.lobes), len(is_wall), 3), np.float32), Grid.allocate()
-        tables = map(address, (self._walls, self._probes, self._maps))
-        self._grid[0] = address(self._lattice.axes), len(is_wall), rays.sky.rows, *tables
+        self._large, self._small = rays.sample_emitters()
+        if self._small is not None:
+            self._fill_buried(self._small)
+        layers = 1 if self._small is None else 2
+        self._maps = np.empty((layers, len(rays.sky.lobes), len(is_wall), 3), np.float32)
+        self._grid = self._record()
+
+    def _record(self) -> np.ndarray:
+        grid, probes = Grid.allocate(), len(self._probes)
+        grid["axes"], grid["probes"], grid["ray_rows"] = (
+            address(self._lattice.axes),
+            probes,
+            self._rays.sky.rows,
+        )
+        grid["planes"], grid["records"], grid["maps"] = map(address, (self._walls, self._probes, self._maps))
+        grid["without_emitters"] = self._maps[1:].size // 3
+        grid["glossy"] = len(corner_directions(MAP_ROWS)) * probes
+        if "reflection_probe" in self._tracer.engine.lookups:
+            grid["in_the_open"] = in_the_open.address()
+        return grid
 
     def _convolve(self, radiance: np.ndarray) -> None:
-        maps, buried = self._maps, np.flatnonzero(self._rays.is_buried)
+        maps = self._maps[-1]
         np.matmul(self._rays.sky.lobes, radiance.reshape(len(radiance), -1), out=maps.reshape(len(maps), -1))
-        if self._emitted is not None:
-            maps += self._emitted
+        if self._large is not None:
+            maps += self._large
+        self._fill_buried(maps)
+        if self._small is not None:
+            np.add(maps, self._small, out=self._maps[0])
+
+    def _fill_buried(self, maps: np.ndarray) -> None:
+        buried = np.flatnonzero(self._rays.is_buried)
         maps[:, buried] = maps[:, self._shown[buried]]
         ringed, neighbors, shares = self._ringed
         maps[:, ringed] = np.einsum("mpnc,pn->mpc", maps[:, neighbors], shares)
 
     def arriving(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        """The irradiance on some surfaces, as the grid now stands."""
+        """The irradiance on some surfaces, as the grid now stands, without that of small emitters."""
         positions, normals, light = packed(positions), packed(normals), np.empty(positions.shape, np.float32)
         irradiance_at.native()(self._grid, positions, normals, light, len(light))
         return light

@@ -1,4 +1,4 @@
-"""Shading for the surface cache: emission and the diffuse light of [[lights]], and nothing else.
+"""Shading for the surface cache: emission and the diffuse light of [[lights]] and small emitters.
 
 Kernels are replaced, so that the sides of a mix are shaded in the same way.
 """
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pipeline.rendering.bake.batch_tracer import BatchTracer
+from pipeline.scheduler.baked.small_emitters import sample_small_emitters
 from pipeline.scheduler.thread_state import Frame, Thread
-from pipeline.scheduler.world import SLOTS, Mode, Need
+from pipeline.scheduler.world import GATHERING_SLOT, SLOTS, Mode, Need
 from vsl.lanes import Int, VaryingBool, VaryingInt, VaryingPair, VaryingVec, dot, masked, routine
 from vsl.types import Stage
 
@@ -32,13 +33,15 @@ def _no_emitter(
 
 @contextmanager
 def shading_as_matte(tracer: BatchTracer) -> Iterator[None]:
-    """Rays that shaders cast bring back nothing. The sky and emitters are left to the irradiance grid."""
+    """Rays that shaders cast bring back nothing. The sky and large emitters are left to the grid."""
     fields, engine = tracer.world.fields, tracer.engine
     common = fields["common"].copy()
-    common[SLOTS[Stage.RAY_TERMINATION]] = 0
+    common[SLOTS[Stage.RAY_TERMINATION]] = common[GATHERING_SLOT] = 0
     changes = {"depth": 1, "common": common, "needs": fields["needs"] & ~int(Need.SKY_LIGHT)}
     if fields["emitters"]:
-        changes["sample_emitters"] = _no_emitter.address()
+        changes["sample_emitters"] = (
+            sample_small_emitters if fields["small_emitters"] else _no_emitter
+        ).address()
     default = engine.program.default_kernels.get(Stage.SURFACE_ILLUMINATION, 0)
     lambert = _lambert.address(mode=Mode(sampling=engine.mode.sampling))
     with tracer.changed(**changes), tracer.replacing(default, lambert):

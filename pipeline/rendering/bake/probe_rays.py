@@ -1,11 +1,12 @@
 """The rays of irradiance probes: one for each cell of a panorama, and more where the light has edges.
 
 They go in bundles of 16 from one probe: a tile of 4 by 4 cells, or 4 by 4 points within one cell. Emitters
-are also sampled from each probe, with multiple importance sampling, so no ray has to meet a small one.
+are also sampled from each probe: large ones with multiple importance sampling, and small ones by that alone.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +15,12 @@ from pipeline.rendering.bake.bake_queries import EMITTER_SAMPLES, BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer, light_of, packed, planes_of
 from pipeline.rendering.bake.lattice import Lattice
 from pipeline.rendering.bake.sky_sampling import Sky
-from pipeline.scheduler.baked.irradiance_lookup import MAP_ROWS
-from pipeline.scheduler.baked.lat_long import corner_directions, directions_at
+from pipeline.scheduler.baked.lat_long import directions_at
+from pipeline.scheduler.baked.small_emitters import (
+    density_for_probes,
+    sample_large_emitters,
+    sample_small_emitters,
+)
 
 T = TypeVar("T")
 
@@ -59,6 +64,19 @@ class ProbeRays:
         is_touching = (self._closeness > _TOUCHING**-2).mean(axis=1) > _TOUCHING_SHARE
         self.is_buried = (self.backs > _INSIDE) | is_touching
 
+    @contextmanager
+    def _probing(self, spread: float) -> Iterator[None]:
+        tracer = self._tracer
+        changes = (
+            {"emitter_density": density_for_probes.address()} if tracer.world.fields["small_emitters"] else {}
+        )
+        with (
+            self.sky.as_background(),
+            tracer.changed(**changes),
+            tracer.with_rays(spread=spread, density=self._density),
+        ):
+            yield
+
     def _send(
         self,
         bake_query: BakeQuery,
@@ -78,7 +96,7 @@ class ProbeRays:
             return self._centers[starts].repeat(_BUNDLE, axis=0), bundles[ways].reshape(-1, 3)
 
         spread = math.sqrt(4 * math.pi / (len(bundles) * _BUNDLE))
-        with self.sky.as_background(), self._tracer.with_rays(spread=spread, density=self._density):
+        with self._probing(spread):
             return self._tracer.send(
                 bake_query,
                 len(probes) * _BUNDLE,
@@ -128,7 +146,7 @@ class ProbeRays:
             )
             return np.concatenate(chunks).reshape(-1, _SUN_RAYS, 3).mean(axis=1)
 
-        with sky.as_background(), self._tracer.with_rays(spread=1 / sky.rows, density=self._density):
+        with self._probing(1 / sky.rows):
             for sun in sky.suns:
                 radiance[sun] = look_for(sun)
 
@@ -172,21 +190,28 @@ class ProbeRays:
 
         self._send(bake_query, chosen.T, directions_at(rows, down, across), note)
 
-    def sample_emitters(self) -> np.ndarray | None:
-        """Their irradiance, by the corners of a probe's map and then by probe. None if there are none."""
-        if not self._tracer.world.fields["emitters"]:
-            return None
-        normals = corner_directions(MAP_ROWS)
+    def sample_emitters(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The irradiance from the large ones and from the small, by corner of a map and then by probe."""
+        fields = self._tracer.world.fields
+        if not fields["small_emitters"]:
+            return self._emitted(fields["sample_emitters"], self._density) if fields[
+                "emitters"
+            ] else None, None
+        large = self._emitted(sample_large_emitters.address(), self._density)
+        return large, self._emitted(sample_small_emitters.address(), 0)
 
+    def _emitted(self, sampler: int, density: float) -> np.ndarray:
         def aim(rays: slice) -> tuple[np.ndarray, np.ndarray]:
-            return self._centers[np.arange(rays.start, rays.stop) // EMITTER_SAMPLES], normals[0]
+            return self._centers[np.arange(rays.start, rays.stop) // EMITTER_SAMPLES], self.sky.directions[0]
 
         def irradiance(_: slice, seen: np.ndarray) -> np.ndarray:
             seen = seen.reshape(-1, EMITTER_SAMPLES)
-            cosines = np.maximum(packed(seen["direction"]).reshape(-1, 3) @ normals.T, 0)
-            return cosines.reshape(*seen.shape, -1).transpose(0, 2, 1) @ packed(seen["light"])
+            return self.sky.weights(packed(seen["direction"])) @ packed(seen["light"])
 
-        with self._tracer.with_rays(spread=1 / self.sky.rows, density=self._density):
-            total = len(self._centers) * EMITTER_SAMPLES
-            chunks = self._tracer.send(BakeQuery.EMITTERS, total, aim, irradiance, EMITTER_SAMPLES)
+        tracer, total = self._tracer, len(self._centers) * EMITTER_SAMPLES
+        with (
+            tracer.changed(sample_emitters=sampler),
+            tracer.with_rays(spread=1 / self.sky.rows, density=density),
+        ):
+            chunks = tracer.send(BakeQuery.EMITTERS, total, aim, irradiance, EMITTER_SAMPLES)
         return packed(np.concatenate(chunks).transpose(1, 0, 2))

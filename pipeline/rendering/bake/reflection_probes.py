@@ -14,6 +14,8 @@ from vsl.lanes import address
 # A probe is inside an object if this share of its rays meet that one's back.
 _INSIDE = 0.9
 _PAST = 1e-4
+# A draft has so many times fewer rows.
+_DRAFT = 4
 
 
 def _starts(tracer: BatchTracer, position: np.ndarray, directions: np.ndarray, rooms: np.ndarray) -> Any:
@@ -28,7 +30,12 @@ def _starts(tracer: BatchTracer, position: np.ndarray, directions: np.ndarray, r
 
 
 def bake_reflection_probes(tracer: BatchTracer, places: Sequence[Any], rooms: np.ndarray) -> None:
-    positions, rows = packed(places), tracer.sizes.probe_size
+    """A coarse draft comes first, for the mirrors that light what the probes see, or are seen by them."""
+    for rows in (max(tracer.sizes.probe_size // _DRAFT, 1), tracer.sizes.probe_size):
+        _bake_panoramas(tracer, packed(places), rows, rooms)
+
+
+def _bake_panoramas(tracer: BatchTracer, positions: np.ndarray, rows: int, rooms: np.ndarray) -> None:
     directions, record = corner_directions(rows), Probes.allocate()
     pixels = np.empty((len(positions), len(directions), 6), np.float32)
     with tracer.with_rays(spread=1 / rows):

@@ -19,6 +19,8 @@ _MARGIN, _LEAST_SIDE, _NEAR = 0.05, 0.15, 0.4
 _STEP = 1 / 16
 # In typical distances from the camera. It keeps a vast floor from making every cell vast.
 _FARTHEST = 1.5
+# Those distances go on through a surface that reflects this much, from so little above it.
+_MIRROR, _LIFT = 0.5, 1e-4
 
 
 class Region(NamedTuple):
@@ -65,6 +67,16 @@ def view_rays(tracer: BatchTracer, across: int, down: int) -> tuple[np.ndarray, 
     )
 
 
+def _beyond_mirrors(tracer: BatchTracer, seen: np.ndarray) -> np.ndarray:
+    """How far each hit is from what it mirrors, or 0."""
+    normals, ways = seen["normal"], seen["direction"]
+    starts = seen["position"] + normals * _LIFT * np.abs(seen["position"]).max(axis=1, keepdims=True)
+    mirrored = ways - 2 * normals * np.einsum("ni,ni->n", ways, normals)[:, None]
+    then = tracer.hits(BakeQuery.FIND, starts, mirrored)
+    is_shown = (seen["reflection"] > _MIRROR) & (then["hit"] != 0)
+    return np.where(is_shown, np.linalg.norm(then["position"] - starts, axis=1), 0)
+
+
 class View:
     """`clearing` is a point in open space, between the camera and what it looks at."""
 
@@ -78,6 +90,8 @@ class View:
         self.clearing = self._eye + directions[middle] * min(distances[middle], to_target) / 2
         self._points = seen["position"][is_hit].astype(float) if is_hit.any() else np.array([camera.look_at])
         self._distance = float(np.median(distances[is_hit])) if is_hit.any() else to_target
+        beyond = np.median(distances[is_hit] + _beyond_mirrors(tracer, seen[is_hit])) if is_hit.any() else 0
+        self._farthest = _FARTHEST * max(self._distance, float(beyond))
 
     @cached_property
     def rooms(self) -> np.ndarray:
@@ -98,8 +112,8 @@ class View:
             low, high = np.minimum(low, subject[0]), np.maximum(high, subject[1])
         else:
             low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
-        low = np.maximum(low, center - _FARTHEST * distance)
-        high = np.minimum(high, center + _FARTHEST * distance)
+        low = np.maximum(low, center - self._farthest)
+        high = np.minimum(high, center + self._farthest)
         longest = max((high - low).max(), 1e-4 * np.abs(center).max(), 1e-12)
         padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
         step = 2.0 ** round(math.log2(_STEP * longest))

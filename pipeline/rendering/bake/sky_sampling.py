@@ -16,6 +16,7 @@ from pipeline.rendering.bake.bake_queries import BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer, light_of, packed
 from pipeline.scheduler.baked.irradiance_lookup import MAP_ROWS
 from pipeline.scheduler.baked.lat_long import cell_of, corner_directions, directions_at
+from pipeline.scheduler.baked.lobes import cosine_lobe, glossy_lobe
 from pipeline.scheduler.kernel_dispatch import KERNEL
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import SLOTS
@@ -80,7 +81,7 @@ def _coarse_background(thread: Thread, frame: Frame, mask: VaryingBool, bindings
 
 
 class Sky:
-    """`lobes` turns the light along each of `directions` into irradiance at each corner of a map."""
+    """`lobes` turns the light along each of `directions` into irradiance at each corner of the maps."""
 
     def __init__(self, tracer: BatchTracer, rows: int, eye: np.ndarray) -> None:
         self._tracer, self.rows, self._eye = tracer, rows, eye
@@ -98,14 +99,18 @@ class Sky:
         down, around = np.divmod(cells, 2 * rows)
         self.shares = packed(-np.diff(np.cos(np.arange(rows + 1) * math.pi / rows))[down] / (4 * rows))
         even = directions_at(rows, self._centers(down, side), around + 0.5)
-        normals = corner_directions(MAP_ROWS)
+        self._shapes = [cosine_lobe, *[glossy_lobe] * ("prefiltered_radiance" in tracer.engine.lookups)]
         # Scaled so that an even sky gives exactly its own brightness.
-        self.lobes = self._lobes(normals, self.directions) / self._lobes(normals, even).sum(1, keepdims=True)
+        self.lobes = self.weights(self.directions) * self.shares / (self.weights(even) @ self.shares)[:, None]
         excess = self.means - np.minimum(self.means, ceiling)
-        self._spread = self.means - excess + 4 * self._lobes(even, self.directions) @ excess
+        self._spread = (
+            self.means - excess + 4 * (np.maximum(even @ self.directions.T, 0) * self.shares) @ excess
+        )
 
-    def _lobes(self, normals: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return np.maximum(normals @ directions.T, 0) * self.shares
+    def weights(self, directions: np.ndarray) -> np.ndarray:
+        """By lobe and corner of a map, and then by direction."""
+        cosines = np.maximum(corner_directions(MAP_ROWS) @ directions.swapaxes(-1, -2), 0)
+        return np.concatenate([shape(cosines) for shape in self._shapes], axis=-2)
 
     def _centers(self, down: np.ndarray, side: int) -> np.ndarray:
         """How far down the centre of area of each cell lies."""

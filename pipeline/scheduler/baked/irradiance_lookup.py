@@ -13,10 +13,12 @@ from vsl.lanes import (
     Bool,
     Float,
     Int,
+    Pointer,
     Record,
     Variable,
     VaryingBool,
     VaryingFloat,
+    VaryingInt,
     VaryingVec,
     Vec,
     active,
@@ -25,6 +27,7 @@ from vsl.lanes import (
     each_lane,
     lane_numbers,
     masked,
+    normalize,
     routine,
     select,
     when,
@@ -55,7 +58,11 @@ class Probe(Record):
 
 
 class Grid(Record):
-    """`planes` are by probe and then by ray; `maps` by direction and then by probe."""
+    """`planes` are by probe and then by ray; `maps` by layer, by direction and then by probe.
+
+    The first layer has all the light. Another, which starts `without_emitters`, lacks that of small emitters.
+    In each, the maps of the cosine lobe may be followed, from `glossy` on, by those of the narrow lobe.
+    """
 
     axes: Array[Axis]
     probes: Int
@@ -63,6 +70,10 @@ class Grid(Record):
     planes: Array[Vec]
     records: Array[Probe]
     maps: Array[Vec]
+    without_emitters: Int
+    glossy: Int
+    # So that a shader need not be linked to the grid's code to fall back on it.
+    in_the_open: Pointer
 
 
 def _visibility(grid: Grid, probe: Int, offset: Vec) -> Float:
@@ -89,6 +100,7 @@ def _corner(axes: list[Axis], places: list[tuple[Int, Float]], corner: Int) -> t
 def _blend(
     grid: Grid,
     mask: VaryingBool,
+    layer: VaryingInt,
     position: VaryingVec,
     direction: VaryingVec,
     side: VaryingVec,
@@ -100,7 +112,10 @@ def _blend(
         axes = [grid.axes[index] for index in range(3)]
         lifted, in_view = (position + back + side * (lift * axes[0].cell) for lift in (LIFT, _SIGHT_LIFT))
         places = [axis.locate(coordinate) for axis, coordinate in zip(axes, lifted, strict=True)]
-        map_taps = list(taps(Int(MAP_ROWS), direction, at_corners=True))
+        map_taps = [
+            (layer + place * grid.probes, share)
+            for place, share in taps(Int(MAP_ROWS), direction, at_corners=True)
+        ]
         for turn in count(0, 2):
             with when((turn == 0) | (total.value < _ENOUGH)):
                 for corner in count(0, 8):
@@ -112,22 +127,22 @@ def _blend(
                             seen.value = _visibility(grid, probe, in_view - center)
                         weight *= (height + _BELOW) * (record.hidden + record.in_sight * seen.value)
                         for place, share in map_taps:
-                            light.value += grid.maps[place * grid.probes + probe] * (share * weight)
+                            light.value += grid.maps[place + probe] * (share * weight)
                         total.value += weight
     return light.value, total.value
 
 
 def irradiance(
-    grid: Grid, position: Vec, direction: Vec, side: Vec, back: Vec, far_back: Vec | None = None
+    grid: Grid, layer: Int, position: Vec, direction: Vec, side: Vec, back: Vec, far_back: Vec | None = None
 ) -> Vec:
     """`side` is the normal of the surface at the position. The steps back are known to be clear.
 
     In the corner of a room all eight probes may be outdoors. Then those further back are read.
     """
-    light, total = (Variable(each) for each in _blend(grid, active(), position, direction, side, back))
+    light, total = (Variable(each) for each in _blend(grid, active(), layer, position, direction, side, back))
     if far_back is not None:
         with when(total.value < _FEW):
-            more, weight = _blend(grid, active(), position, direction, side, far_back)
+            more, weight = _blend(grid, active(), layer, position, direction, side, far_back)
             kept = total.value * (1 / _FEW)
             share = (1 - kept) * _FAR_WEIGHT
             light.value, total.value = light.value * kept + more * share, total.value * kept + weight * share
@@ -135,11 +150,21 @@ def irradiance(
 
 
 @routine
+def in_the_open(grid: Grid, mask: VaryingBool, position: VaryingVec, direction: VaryingVec) -> VaryingVec:
+    with masked(mask):
+        light = irradiance(grid, Int(0), position, direction, normalize(direction), Vec.filled(0))
+    return light
+
+
+@routine
 def irradiance_at(grid: Grid, positions: Array[Vec], normals: Array[Vec], light: Array[Vec], n: Int) -> None:
+    """Small emitters are left out."""
     for start in count(0, n, WIDTH):
         points = start + lane_numbers(WIDTH)
         with masked(points < n):
             normal = normals[points]
-            arriving = irradiance(grid, positions[points], normal, normal, Vec.filled(0))
+            arriving = irradiance(
+                grid, grid.without_emitters, positions[points], normal, normal, Vec.filled(0)
+            )
         for lane in each_lane(points < n):
             light[start + lane] = arriving.lane(lane)

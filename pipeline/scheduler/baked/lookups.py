@@ -5,11 +5,16 @@ from collections.abc import Callable
 from pipeline.scheduler.baked import irradiance_lookup as grids
 from pipeline.scheduler.baked import probe_lookup, screen_lookup
 from pipeline.scheduler.baked import surface_cache_lookup as cards
-from pipeline.scheduler.thread_state import Frame
+from pipeline.scheduler.baked.lobes import LEAST_ROUGHNESS
+from pipeline.scheduler.baked.small_emitters import SmallEmitters, emitted_irradiance
+from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import World
+from vsl.builtins.common import saturate
 from vsl.lanes import (
     WIDTH,
+    Bool,
     Float,
+    Int,
     Pointer,
     Variable,
     Vec,
@@ -38,21 +43,52 @@ def _once_baked(table: Pointer, read: Callable[[], Vec], until_then: Callable[[]
     return light.value
 
 
-def irradiance(world: World, surface: Frame | None, position: Vec, direction: Vec) -> Vec:
+def _from_grid(
+    grid: grids.Grid, layer: Int, surface: Frame | None, is_here: Bool, position: Vec, direction: Vec
+) -> Vec:
     """At the surface being shaded, its own normal says which probes are on the right side."""
-    grid = grids.Grid(world.baked.irradiance)
+    side, cell = normalize(direction), grid.axes[0].cell
+    if surface is None:
+        return grids.irradiance(grid, layer, position, direction, side, Vec.filled(0))
+    side = select(is_here, surface.point.geometric_normal, side)
+    # The way that the ray came leads out of corners and crevices.
+    way = select(is_here, surface["Surface:Distance"], 0.0)
+    near = minimum(select(surface.skips_area_lights, _BOUNCE_RETREAT, grids.LIFT) * cell, way / 2)
+    far, back = minimum(_FAR_RETREAT * cell, 0.9 * way), -surface.rays.direction
+    return grids.irradiance(grid, layer, position, direction, side, back * near, back * far)
+
+
+def irradiance(
+    thread: Thread,
+    surface: Frame | None,
+    may_sample: bool,
+    position: Vec,
+    direction: Vec,
+    roughness: Float | None,
+) -> Vec:
+    """With a roughness, it is a blend of the two lobes."""
+    grid, small = grids.Grid(thread.world.baked.irradiance), SmallEmitters(thread.world.small_emitters)
 
     def read() -> Vec:
-        side, cell = normalize(direction), grid.axes[0].cell
-        if surface is None:
-            return grids.irradiance(grid, position, direction, side, Vec.filled(0))
-        is_here = length(position - surface.point.position) < grids.LIFT * cell
-        side = select(is_here, surface.point.geometric_normal, side)
-        # The way that the ray came leads out of corners and crevices.
-        way = select(is_here, surface["Surface:Distance"], 0.0)
-        near = minimum(select(surface.skips_area_lights, _BOUNCE_RETREAT, grids.LIFT) * cell, way / 2)
-        far, back = minimum(_FAR_RETREAT * cell, 0.9 * way), -surface.rays.direction
-        return grids.irradiance(grid, position, direction, side, back * near, back * far)
+        is_here = Bool(False)
+        if surface is not None:
+            is_here = length(position - surface.point.position) < grids.LIFT * grid.axes[0].cell
+        is_sampled = is_here & ~small.pointer.is_null() if may_sample else Bool(False)
+        first, light = select(is_sampled, grid.without_emitters, 0), Variable(Vec.filled(0), WIDTH)
+        gloss, layers = Float(0), [(first, Float(1))]
+        if roughness is not None:
+            # The square gives the blend about the width of GGX's own lobe.
+            gloss = saturate((1 - roughness) / (1 - LEAST_ROUGHNESS)) ** 2
+            layers = [(first, 1 - gloss), (first + grid.glossy, gloss)]
+        for layer, share in layers:
+            with when(share > 0):
+                light.value += _from_grid(grid, layer, surface, is_here, position, direction) * share
+        if may_sample:
+            with when(is_sampled):
+                light.value += emitted_irradiance.signature.call(
+                    small.irradiance, thread, surface, active(), normalize(direction), gloss
+                )
+        return light.value
 
     return _once_baked(grid.pointer, read)
 
@@ -62,10 +98,20 @@ def reflection_probe(
 ) -> Vec:
     probes, parallax = probe_lookup.Probes(world.baked.reflection_probes), clear is not None
     ray = position, direction, Float(0) if clear is None else clear
+    grid = grids.Grid(world.baked.irradiance)
+
+    def stand_in() -> Vec:
+        """The environment would light a room through its walls, or leave its mirrors black."""
+        return _once_baked(
+            grid.pointer,
+            lambda: grids.in_the_open.signature.call(grid.in_the_open, grid, active(), position, direction),
+            environment,
+        )
+
     return _once_baked(
         probes.pointer,
         lambda: probe_lookup.reflection_probe(probes, active(), *ray, parallax=parallax),
-        environment,
+        stand_in,
     )
 
 

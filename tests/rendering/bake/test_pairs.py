@@ -16,6 +16,11 @@ material Below { surface properties {
     Surface:Color = 0
     if (Ray:Kind == CAMERA) Surface:Illumination = irradiance((0.5, 1, 0), (0, -1, 0))
 } }
+material Bounced {
+    surface properties { Surface:Color = 1 }
+    surface finishing { Surface:Illumination += irradiance(Surface:Position, Surface:Normal) }
+}
+material Veil { surface properties { Surface:Color = 0; Surface:Transparency = 0.5 } }
 material Elsewhere { camera { Ray:Origin += (100, 0, 0) } }"""
 MATERIALS = {
     "paint": {"use": "Principled", "color": 0.6, "roughness": 0.3},
@@ -65,10 +70,41 @@ def test_a_floor_passes_on_the_light_of_a_sun_in_an_image(floor, albedo, tmp_pat
     )
 
 
+@pytest.mark.parametrize(("sheet", "passed"), [("Veil", 0.5), ("Mirror", 0)])
+def test_the_sky_reaches_the_cache_through_a_window_and_not_through_a_mirror(sheet, passed):
+    roof = {"shape": "plane", "point": [0, 1.5, 0], "material": sheet}
+    np.testing.assert_allclose(
+        shown("Cached", "path", roof, environment={"color": 1}), 0.6 * passed, atol=0.02
+    )
+
+
 def test_a_tiny_emitter_lights_a_floor_evenly_and_in_full():
     objects = [FLOOR | {"material": "Lit"}, ball("lamp", (0, 100, 0), 1)]
     tables = {"materials": {"lamp": glowing(10_000)}, "bake": QUICK | BOX, "render": {"size": [8, 8]}}
     np.testing.assert_allclose(render(scene_of(objects, SKIES, (0, 3, 0.1), **tables)).image, 1, rtol=0.02)
+
+
+@pytest.mark.parametrize("radius", [1, 6, 9, 90])
+def test_an_emitter_counts_once_whether_hits_or_probes_sample_it(radius):
+    objects = [
+        FLOOR | {"material": "Bounced"},
+        ball("lamp", (0, 100, 0), radius),
+        ball("black", (5, -1, 0), 0.1),
+    ]
+    tables = {
+        "materials": {"lamp": glowing((100 / radius) ** 2), "black": glowing(0)},
+        "bake": QUICK | BOX,
+        "render": {"samples": 16},
+    }
+    np.testing.assert_allclose(center(scene_of(objects, SHOWN, (0, 0.1, 1), fov=0.1, **tables)), 1, rtol=0.03)
+
+
+@pytest.mark.parametrize(("place", "expected"), [(0, 0), (0.04, 1)])
+def test_a_small_emitter_casts_a_shadow_that_is_finer_than_the_grid(place, expected):
+    objects = [FLOOR | {"material": "Bounced"}, ball("lamp", (0, 100, 0), 1), ball("lamp", (0, 0.5, 0), 0.02)]
+    objects[2]["material"], view = "black", ((place, 0.1, 1), (place, 0, 0))
+    tables = {"materials": {"lamp": glowing(10_000), "black": glowing(0)}, "bake": QUICK | BOX}
+    np.testing.assert_allclose(center(scene_of(objects, SHOWN, *view, **tables)), expected, atol=0.01)
 
 
 def test_the_region_is_what_a_camera_shader_sees():

@@ -35,6 +35,8 @@ def lookups(*entries):
     [
         ({}, set()),
         ({"Roughness": 0.7}, {"irradiance"}),
+        ({"Roughness": 0.7, "Prefiltered": True}, {"prefiltered_radiance"}),
+        ({"Prefiltered": True}, set()),
         ({"UseProbe": True}, {"reflection_probe"}),
         ({"HitLighting": 1}, {"irradiance", "surface_cache"}),
         ({"HitLighting": 2}, {"irradiance", "surface_cache", "screen_color", "screen_visibility"}),

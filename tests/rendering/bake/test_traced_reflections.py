@@ -37,6 +37,19 @@ def test_from_the_threshold_up_no_ray_is_cast_and_the_lobe_is_about_the_mirror_d
     assert rays == 0
 
 
+@pytest.mark.parametrize("roughness", [0.5, 0.7, 1])
+def test_a_prefiltered_reflection_is_as_blurred_as_rough_metal(roughness):
+    def picture(samples, **material):
+        tables = {"materials": {"it": material}, "environment": {"material": "Compass"}, "bake": ROOMY}
+        scene = scene_of([ball("it", radius=0.01)], SKIES, fov=0.12, **tables)
+        return render(scene, size=[4, 4], samples=samples).image
+
+    baked = picture(4, use="TracedReflections", Roughness=roughness, Prefiltered=True)
+    np.testing.assert_allclose(
+        baked, picture(1024, use="RoughMetal", color=1, roughness=roughness), atol=0.025
+    )
+
+
 @pytest.mark.parametrize(
     ("roughness", "traced"), [(0.1, 1), (0.2, 1), (0.3, 0.75), (0.4, 0.5), (0.55, 0.125)]
 )
@@ -133,6 +146,18 @@ def test_a_probe_within_a_ball_goes_on_where_the_rays_stop():
     np.testing.assert_allclose(picture(MaxDistance=0.8, UseProbe=True), picture(), atol=0.01)
 
 
+@pytest.mark.parametrize("lookup", [{"HitLighting": 1}, {"MaxDistance": 0.01, "UseProbe": True}])
+def test_a_mirror_takes_no_light_from_a_glowing_room(lookup):
+    """Walls that give off 1 and pass on half come to 2, whatever lossless thing stands among them."""
+    vsl = """material Glowing {
+        surface properties { Surface:Color = 0.5; Surface:Illumination = 1 }
+        surface finishing { Surface:Illumination += 0.5 * irradiance(Surface:Position, Surface:Normal) }
+    }"""
+    objects = [ball("Glowing", radius=6), ball("it", radius=4)]
+    tables = {"materials": {"it": {"use": "TracedReflections", **lookup}}, "bake": ROOMY | {"bounces": 16}}
+    np.testing.assert_allclose(render(scene_of(objects, vsl, (0, 0, 5), **tables)).image, 2, rtol=0.02)
+
+
 def test_a_rough_ball_over_fine_squares_looks_as_it_does_over_their_mean():
     def picture(floor):
         materials = {"it": {"use": "TracedReflections", "Roughness": 0.5}, "floor": floor}
@@ -159,7 +184,8 @@ def test_a_hit_is_shaded_only_if_no_table_has_its_light(wall_material, lighting,
     }
     objects = [{"shape": "plane", "material": "floor"}, wall(-4, wall_material)]
     lights = [{"type": "distant", "direction": [0, 0, -1]}]
-    tables = {"materials": materials, "lights": lights, "bake": QUICK | {"screen_size": 256}}
+    # A second bounce would bring the wall its own light, off the floor.
+    tables = {"materials": materials, "lights": lights, "bake": QUICK | {"screen_size": 256, "bounces": 1}}
     result = render(scene_of(objects, position=(0, 3, 3), fov=170, **tables))
     assert result.rays["shadow"] == is_shaded
     np.testing.assert_allclose(result.image, 0.4 if wall_material == "mixed" else 0.8, rtol=0.05)
