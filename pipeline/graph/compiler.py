@@ -69,6 +69,8 @@ _KNOWN_AT_A_HIT = ("Surface:", "Ray:", "Camera:", "Scene:", NODE)
 # Setting LLVM up for a module takes as long as a small kernel does. So with this many recipes, kernels share
 # modules of about this many characters of IR. With fewer, each has its own, which other scenes may use too.
 _MANY_RECIPES, _MODULE_SIZE = 32, 200_000
+# With this many, each kernel runs so seldom that LLVM's time for it counts for more than a call or two in it.
+_FAVOURS_SIZE_FROM = 256
 
 
 def compile_program(declarations: Declarations, request: Request) -> Program:
@@ -110,6 +112,7 @@ class _Compiler:
         self.kernels: dict[int, Kernel] = {}
         self._module, self._in_module = Module(), list[Callable[[Code], Kernel]]()
         self._module_size = _MODULE_SIZE if len(request.recipes) >= _MANY_RECIPES else 1
+        self._favours_size = len(request.recipes) >= _FAVOURS_SIZE_FROM
         self.default_kernels: dict[Stage, int] = {}
         self.reads: dict[Stage, set[str]] = defaultdict(set)
         self.writes: set[str] = set()
@@ -243,7 +246,7 @@ class _Compiler:
                 for stage, plan in plans:
                     kind = ImageHost if stage is Stage.IMAGE_PROCESSING else KernelHost
                     host = kind(self.library, self.layout, events, slot, thread, frame, stage)
-                    host.sites = sites
+                    host.sites, host.favours_size = sites, self._favours_size and not plan.is_default
                     host.run_plan(recipe, plan, bindings)
 
         steps = [step for _, plan in plans for step in plan.all_steps]

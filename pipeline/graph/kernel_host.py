@@ -36,11 +36,14 @@ from vsl.lanes import (
     Slice,
     VaryingBool,
     VaryingInt,
+    VaryingVec,
     Vec,
     active,
     each_lane,
     is_finite,
+    masked,
     normalize,
+    routine,
     unmasked,
     when,
 )
@@ -60,8 +63,17 @@ class Activation(Record):
     faults_left: Int
 
 
+@routine
+def _store_vector(place: Pointer, mask: VaryingBool, value: VaryingVec) -> None:
+    with masked(mask):
+        place.store(VaryingVec, value)
+
+
 class KernelHost:
     """Emits one kernel. `slot` is how the kernel is found again when it reports a site."""
+
+    # Masked stores then go out of line. They are a fifth of a small kernel's code.
+    favours_size = False
 
     def __init__(
         self,
@@ -193,7 +205,11 @@ class KernelHost:
         return getattr(self.thread if is_per_sample else self.thread.world.view, channel.field.lower())
 
     def write(self, channel: Channel, value: Value) -> None:
-        self.frame.write(channel, self._offset(channel) or self._layout.rows[channel.name], value)
+        offset = self._offset(channel) or self._layout.rows[channel.name]
+        if self.favours_size and channel.type is Type.VEC3:
+            _store_vector(self.frame.pointer.offset(offset), active(), value)
+        else:
+            self.frame.write(channel, offset, value)
         if channel.sample != "Surface" and channel.is_user:
             self.frame.write(channel, self._layout.pending[channel.field], value)
 

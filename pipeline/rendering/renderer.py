@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from pipeline.geometry import Geometry, closest
+from pipeline.geometry import Geometry
 from pipeline.geometry.packets import SHADING_TANGENTS
 from pipeline.geometry.primitives.distance_field import closure_address
 from pipeline.geometry.shared_faces import is_shared_face
@@ -72,8 +72,6 @@ class Renderer:
     def _link(self, compiled: CompiledScene, threads: int | None) -> None:
         self.geometry = compiled.build_geometry(threads)
         started = perf_counter()
-        # Each routine is asked for as soon as its options are known, so that LLVM is kept busy.
-        closest.code(features=self.geometry.features)
         self.scene, self.recording, self.outputs = compiled.scene, compiled.recording, compiled.outputs
         self.shading, self.program, self.textures = compiled.shading, compiled.program, compiled.textures
         self._stack = stack_for(self.program, 0)
@@ -92,6 +90,7 @@ class Renderer:
         )
         jobs = jobs_of(self.scene, self.program, constants, self.outputs)
         self.mode, self.world.fields["jobs"] = self.mode._replace(compositing=bool(jobs)), jobs
+        # Each routine is asked for as soon as its options are known, so that LLVM is kept busy.
         for routine in (recursion.trace, recursion.cast, render_tiles):
             routine.code(mode=self.mode)
         self.mattes = Mattes(self.outputs.mattes, self.geometry)
