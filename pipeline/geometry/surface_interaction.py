@@ -17,6 +17,7 @@ from pipeline.geometry.surface_details import add_details
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     WIDTH,
+    Array,
     Bool,
     Float,
     Int,
@@ -135,11 +136,15 @@ def describe(
     surface: SurfacePoint,
     mask: VaryingBool,
     wanted: Int,
+    by_binding: Array[Int],
     *,
     features: Features,
     details: int = EVERY_DETAIL,
 ) -> None:
-    """Fills in the lanes that hit. `details` holds every flag that `wanted` may; fewer compile sooner."""
+    """Fills in the lanes that hit, with the details that are `wanted` of all and those of each one's binding.
+
+    `details` holds every flag that either may; fewer compile sooner.
+    """
     if not features.kinds:
         return
     direct = Features(tuple(Features(features.kinds).surface_kinds), smooth=features.smooth)
@@ -162,5 +167,9 @@ def describe(
                         bvh, some, surface.slice(lanes), some.primitive & active().as_int(), some.part, rest
                     )
         if details:
-            with when(wanted != 0):
-                add_details(bvh, rays, surface, active(), wanted, features=features, details=details)
+            flags = Variable(Int(0), WIDTH)
+            for binding in each_distinct(surface.binding):
+                flags.value = (by_binding[binding] | wanted) & details
+            for each in each_distinct(flags.value):
+                with when(each != 0):
+                    add_details(bvh, rays, surface, active(), each, features=features, details=details)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pipeline.geometry import Geometry, packets
+from pipeline.geometry import Geometry
 from pipeline.graph.program import Program
 from pipeline.rendering.light_records import MOST_VISITED_LIGHTS, tree_lights
 from pipeline.rendering.material_constants import MaterialConstants
@@ -13,23 +13,6 @@ from pipeline.scene.schema import Scene
 from pipeline.scheduler.world import LightRecord, Mode, Need, Trait
 from vsl.channels import DERIVATIVES
 from vsl.types import Stage
-
-_DETAILS = {
-    "Surface:UV": packets.UV,
-    "Surface:Tangent": packets.TANGENTS,
-    "Surface:Bitangent": packets.TANGENTS,
-    "Surface:ShadingTangent": packets.SHADING_TANGENTS,
-    "Surface:ShadingBitangent": packets.SHADING_TANGENTS,
-    "Surface:dUVdx": packets.TANGENTS,
-    "Surface:dUVdy": packets.TANGENTS,
-    "Surface:LocalPosition": packets.LOCAL_POSITION,
-    **{f"Surface:Local{axis}": packets.LOCAL_POSITION for axis in "XYZ"},
-    "Surface:dLocaldx": packets.LOCAL_POSITION,
-    "Surface:dLocaldy": packets.LOCAL_POSITION,
-    "Surface:VertexColor": packets.VERTEX_COLOR,
-    **{f"Surface:{field}": packets.VERTEX_EXTRAS for field in ("VertexAlpha", "UV2", "dUV2dx", "dUV2dy")},
-    "Surface:PartId": packets.PART,
-}
 
 
 def sky_lights_all(scene: Scene) -> bool:
@@ -143,13 +126,3 @@ def needs_of(
         Need.MOVING_ORIGIN: has_own_camera or scene.camera.near > 0,
     }
     return Need(sum(need for need, is_wanted in wanted.items() if is_wanted))
-
-
-def details_of(program: Program, needs: Need, at_root: Iterable[str] = ()) -> int:
-    """What the geometry must say about a hit, less what is live only to be recorded `at_root`."""
-    shared = program.read_in(*Stage) | {
-        name.replace("Traced Ray:", "Surface:") for name in program.live if "Ray:" in name
-    }
-    live = program.live if Need.DERIVATIVES in needs else program.live - (set(at_root) - shared)
-    flags = {flag for channel, flag in _DETAILS.items() if channel in live}
-    return sum(flags) | (packets.SHADOW_LIFT if Need.SHADOW_LIFT in needs else 0)

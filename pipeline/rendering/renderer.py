@@ -17,8 +17,9 @@ from pipeline.rendering.compositing_jobs import jobs_of, stops_shadow_rays, with
 from pipeline.rendering.copy_lists import row_moves
 from pipeline.rendering.cryptomatte import Mattes
 from pipeline.rendering.emitter_records import emissive_primitives
-from pipeline.rendering.features import details_of, mode_of, needs_of
+from pipeline.rendering.features import mode_of, needs_of
 from pipeline.rendering.film import FilmRecord, Window
+from pipeline.rendering.hit_details import hit_details
 from pipeline.rendering.light_buffers import LightBuffers
 from pipeline.rendering.light_sampling import set_emitters, set_listed_lights, set_sky
 from pipeline.rendering.material_constants import MaterialConstants, material_constants
@@ -219,8 +220,8 @@ class Renderer:
         if self.mode.media and geometry.has_shared_faces():
             needs |= Need.SHARED_FACES
             world.update(is_shared_face=is_shared_face.address(features=geometry.features))
-        details = details_of(program, needs)
-        if details & SHADING_TANGENTS:
+        details = hit_details(program, self.shading, self.outputs, needs)
+        if details.described & SHADING_TANGENTS:
             geometry.prepare_tangents()
         optional = {name: routine for name, (need, routine) in _OPTIONAL.items() if need in needs}
         for routine in optional.values():
@@ -229,9 +230,9 @@ class Renderer:
         world.update(
             needs=needs,
             traits=world.keep(constants.traits),
-            described=details,
-            described_below=details_of(program, needs, self.outputs.root_channels),
-            **routine_addresses(geometry.features, needs, details),
+            details=world.keep(details.by_binding),
+            root_details=details.at_root,
+            **routine_addresses(geometry.features, needs, details.described),
         )
         world.update(**{name: routine.address() for name, routine in optional.items()})
         world.set_mode(self.mode)

@@ -44,5 +44,5 @@ def occluded(world: World, rays: Rays, hint: Pointer) -> tuple[Bool, Bool]:
 
 
 def describe(world: World, rays: Rays, point: SurfacePoint, depth: IntLike = 1) -> None:
-    wanted = select(depth == 1, world.described, world.described_below)
-    geometry.describe.signature.call(world.describe, world.bvh, rays, point, active(), wanted)
+    wanted = select(depth == 1, world.root_details, 0)
+    geometry.describe.signature.call(world.describe, world.bvh, rays, point, active(), wanted, world.details)

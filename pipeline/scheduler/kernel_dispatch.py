@@ -42,6 +42,10 @@ def traits_of(world: World, bindings: Int) -> Int:
     return _per_binding(world.traits, bindings, 1, 0)
 
 
+def details_of(world: World, bindings: Int) -> Int:
+    return _per_binding(world.details, bindings, 1, 0)
+
+
 def has_trait(world: World, bindings: Int, trait: Trait) -> Bool:
     return traits_of(world, bindings) & trait != 0
 

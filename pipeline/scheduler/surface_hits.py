@@ -8,9 +8,9 @@ from pipeline.scheduler.coincident_surfaces import resolve_coincident
 from pipeline.scheduler.debug_events import Event, report
 from pipeline.scheduler.geometry_calls import closest, describe
 from pipeline.scheduler.internal_faces import skip_internal_faces
-from pipeline.scheduler.kernel_dispatch import any_surface_has, run_stage
+from pipeline.scheduler.kernel_dispatch import any_surface_has, details_of, run_stage
 from pipeline.scheduler.media import cross_boundaries, is_passive_boundary, leave_objects, set_medium
-from pipeline.scheduler.ray_differentials import compute_differentials, footprint
+from pipeline.scheduler.ray_differentials import DIFFERENTIALS, compute_differentials, footprint
 from pipeline.scheduler.runaway import may_cast
 from pipeline.scheduler.sampler import white_noise
 from pipeline.scheduler.thread_state import Frame, Thread
@@ -59,10 +59,13 @@ def take_properties(
     world = thread.world
     with own_lanes or nullcontext():
         reset_surface(world, frame)
-        with when(world.wants(Need.FOOTPRINT)):
-            frame["Surface:Footprint"] = footprint(thread, frame)
-            with when(world.wants(Need.DERIVATIVES)):
-                compute_differentials.signature.call(world.compute_differentials, world, frame, active())
+    with when(world.wants(Need.FOOTPRINT)):
+        frame["Surface:Footprint"] = footprint(thread, frame)
+        with when(world.wants(Need.DERIVATIVES)):
+            wanted = details_of(world, frame.binding) | select(frame.depth == 1, world.root_details, 0)
+            with when(wanted & DIFFERENTIALS != 0):
+                differentiate = compute_differentials.signature.call
+                differentiate(world.compute_differentials, world, frame, active(), wanted)
     report(thread, frame, mode, Event.HIT)
     run_stage(thread, frame, mode, Stage.SURFACE_GEOMETRY)
     with when(any_surface_has(world, Stage.SURFACE_GEOMETRY)):

@@ -206,9 +206,9 @@ class World(Record):
     touching: Pointer
     is_shared_face: Pointer
     describe: Pointer
-    described: Int
-    # Leaves out the details that are recorded from the camera's hits and used nowhere else.
-    described_below: Int
+    # What is read of each binding's hits, and what is recorded of the camera's besides.
+    details: Array[Int]
+    root_details: Int
     trace: Pointer
     cast: Pointer
     # These are compiled only if there is a Need for them.

@@ -33,7 +33,10 @@ def _run(bvh: Bvh, jobs: Array[Job], total: Int, hint: Hint, *, query, features)
             closest(bvh, rays, job.mask, features=features)
         if query != "occluded":
             details = EVERY_DETAIL if query == "details" else 0
-            describe(bvh, rays, job.points[0], job.mask, details, features=features, details=details)
+            # All details or none are wanted, so any table by binding will do.
+            describe(
+                bvh, rays, job.points[0], job.mask, details, bvh.opaque, features=features, details=details
+            )
 
 
 def unit(vectors):
