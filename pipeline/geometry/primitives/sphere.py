@@ -15,7 +15,7 @@ from pipeline.geometry.primitives.solid import (
     size,
 )
 from vsl.builtins.elementary import atan2
-from vsl.lanes import Float, Vec, cross, dot, length, length_squared, select, sqrt
+from vsl.lanes import Float, Vec, cross, dot, length, length_squared, minimum, select, sqrt
 
 
 class Sphere(Solid):
@@ -34,10 +34,12 @@ class Sphere(Solid):
 
     def intersect(self, ray: Ray, require: Require) -> Hit:
         along, room = self.closest_approach(ray)
-        require(room > 0)
+        # A ray that leaves the sphere has it all behind.
+        found = minimum(room, room + along * abs(along)) > 0
+        require(found)
         half_chord = sqrt(room)
         near, far = along - half_chord, along + half_chord
-        return Hit((room > 0) & (far > 0), select(near > 0, near, far))
+        return Hit(found & (far > 0), select(near > 0, near, far))
 
     def projection(self, point: Vec) -> SurfaceProjection:
         offset = point - self.origin
