@@ -1,4 +1,4 @@
-"""The disk cache of compiled programs. Only a miss imports the compiler."""
+"""The disk cache of compiled programs. Only a miss imports the compiler, and with it Lark."""
 
 from pipeline.graph.library import Declarations, compiler_key
 from pipeline.graph.program import Program, Request

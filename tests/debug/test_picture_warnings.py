@@ -128,7 +128,7 @@ def test_a_warm_render_warns_as_check_does_without_the_compiler(write, tmp_path)
     warm = command("render", path, "-o", tmp_path / "out.png")
     assert warm.returncode == 0
     assert all(each in warm.stderr for each in expected)
-    assert " vsl.front" not in warm.stderr
+    assert " lark" not in warm.stderr
 
 
 def test_a_mode_refuses_other_values(write):

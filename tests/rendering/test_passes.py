@@ -126,7 +126,7 @@ def test_a_warm_render_with_new_values_parses_nothing():
         import sys
         from pipeline import Scene, render
         render(Scene(render={"size": [8, 8]}, post=[{"use": "Glow", "radius": float(sys.argv[1])}]))
-        print("vsl.front" in sys.modules)"""
+        print("lark" in sys.modules)"""
     said = [subprocess.check_output([sys.executable, "-c", script, radius], text=True) for radius in "37"]
     assert said[1] == "False\n"
 

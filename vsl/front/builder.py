@@ -1,6 +1,8 @@
-"""Builds the abstract syntax tree as the parser reduces: one method for each rule of the grammar."""
+"""Builds the abstract syntax tree from Lark's parse tree: one method for each rule of the grammar."""
 
 from typing import Any, NamedTuple
+
+from lark import Tree
 
 from vsl.diagnostics import Span
 from vsl.front import syntax
@@ -21,6 +23,17 @@ class AstBuilder:
     def __init__(self, comments: Comments) -> None:
         self._comments = comments
         self._opening = comments.opening()
+
+    def build(self, root: Tree) -> tuple[syntax.Declaration, ...]:
+        """Leaves first and without recursion, since nesting has not been limited yet."""
+        trees = [root]
+        for tree in trees:
+            trees += [child for child in tree.children if isinstance(child, Tree)]
+        built: dict[int, Any] = {}
+        for tree in reversed(trees):
+            parts = [built[id(c)] if isinstance(c, Tree) else c and c.value for c in tree.children]
+            built[id(tree)] = getattr(self, tree.data)(parts)
+        return built[id(root)]
 
     def start(self, parts: Parts) -> tuple[Any, ...]:
         return _nodes(parts)

@@ -35,7 +35,7 @@ def fingerprint(package: Path) -> str:
     for parent, folders, names in os.walk(package):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         for name in sorted(names):
-            if name.endswith((".py", ".json")):
+            if name.endswith((".py", ".lark")):
                 with open(os.path.join(parent, name), "rb", buffering=0) as file:
                     total.update(file.read())
     return total.hexdigest()

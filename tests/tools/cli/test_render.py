@@ -100,7 +100,7 @@ def test_a_warm_render_imports_nothing_heavy():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"rich", "OpenImageIO", "vsl.front", "vsl.tree", "vsl.back"}
+    assert not imported & {"lark", "rich", "OpenImageIO", "vsl.front", "vsl.tree", "vsl.back"}
 
 
 def test_a_closed_pipe_is_quiet():

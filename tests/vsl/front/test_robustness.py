@@ -10,7 +10,7 @@ from tests.vsl.front.helpers import errors, load, material
 from vsl import limits
 from vsl.analysis import prune, uses, warnings
 from vsl.diagnostics import Source
-from vsl.front import check_library, lalr, lalr_generator
+from vsl.front import check_library
 
 STOCK = Path(__file__).parents[3] / "materials"
 
@@ -21,12 +21,6 @@ def analyse(library):
         for shader in each.shaders.values():
             assert uses(prune(shader, uses(shader).writes)).writes == uses(shader).writes
     return found
-
-
-def test_the_parsers_tables_are_those_of_the_grammar():
-    assert lalr.TABLES.read_text("utf-8") == lalr_generator.tables(), (
-        f"run: python -m {lalr_generator.__name__}"
-    )
 
 
 def fuzz(seed, cases):
