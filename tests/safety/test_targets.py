@@ -16,6 +16,7 @@ from pipeline.geometry import Features
 from pipeline.geometry.brute_force import intersect_all
 from pipeline.geometry.bvh import StepKind
 from pipeline.geometry.instancing import intersect_instance
+from pipeline.geometry.light_buffer import occluded_by_buffer
 from pipeline.geometry.packets import EVERY_DETAIL
 from pipeline.geometry.search import QueryKind
 from pipeline.graph.library import declare
@@ -55,9 +56,10 @@ OPTIONS = {
     "is_flat": [True, False],
     "intersect_instance": [intersect_instance],
 }
-# Brute force is never used with instances.
+# These are never used with instances.
 OWN_OPTIONS = {
-    intersect_all: {"features": [Features(tuple(k for k in _OUTER if k is not PrimitiveKind.INSTANCE))]}
+    routine: {"features": [Features(tuple(k for k in _OUTER if k is not PrimitiveKind.INSTANCE))]}
+    for routine in (intersect_all, occluded_by_buffer)
 }
 ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
 for_each_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
