@@ -39,8 +39,6 @@ _NARROWEST = 1e-6
 # Outside the region photons thin out in steps. Discs grow by this power of the distance, which is faster,
 # as a step in their size would show as a ring.
 _GROWTH = 3
-# A spread of sizes swells a box on every side, so it counts for more than a spread of places.
-_SIZE_WEIGHT = 3
 _LEAST_CHANCE = 0.125
 # Points that are within so many typical radii of each other share one search of the map.
 _TOGETHER = 2
@@ -95,17 +93,16 @@ def _morton_order(positions: np.ndarray, region: Region) -> np.ndarray:
     return np.argsort(bits[:, 0] | bits[:, 1] << 1 | bits[:, 2] << 2, kind="stable")
 
 
-def _tree_order(discs: Discs) -> np.ndarray:
-    """Quarters the discs again and again, by place or by size, for far tighter boxes than a curve gives."""
-    keys, order = np.vstack([discs.position.T, _SIZE_WEIGHT * discs.radius]), np.arange(len(discs.radius))
+def _tree_order(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Quarters boxes again and again, by the face that varies most. A curve gives a far looser tree."""
+    keys, order = np.vstack([low.T, high.T]), np.arange(len(low))
     size = 4 ** math.ceil(math.log2(len(order)) / 2)
     while size > FANOUT:
         whole = len(order) // size * size
         for part, length in ((order[:whole], size), (order[whole:], len(order) - whole)):
             if len(part) and length > size // 4:
                 blocks = keys.take(part, axis=1).reshape(len(keys), -1, length)
-                # A deviation is not swayed by a few strays, as an extent is.
-                widest = blocks[blocks.std(axis=2).argmax(axis=0), np.arange(blocks.shape[1])]
+                widest = blocks[np.ptp(blocks, axis=2).argmax(axis=0), np.arange(blocks.shape[1])]
                 moves = np.argpartition(widest, range(size // 4, length, size // 4), axis=1)
                 part[:] = np.take_along_axis(part.reshape(-1, length), moves, axis=1).reshape(-1)
         size //= 4
@@ -227,8 +224,9 @@ def build_map(
     discs = _stretched(discs._replace(radius=packed(np.maximum(radius, _NARROWEST * widest))), gaps, widest)
     discs = _merged(tracer, _thinned(discs, shares), region)
 
-    discs = discs.take(_tree_order(discs))
     extents = discs.radius[:, None] * np.sqrt(1 - (discs.squeeze / discs.stretch[:, None]) ** 2)
-    nodes = _nodes_over(discs.position, extents)
+    order = _tree_order(discs.position - extents, discs.position + extents)
+    discs = discs.take(order)
+    nodes = _nodes_over(discs.position, extents.take(order, axis=0))
     arrays = [tracer.keep(each) for each in (nodes, discs.leaves(), discs.splats())]
     return arrays[0], arrays[1], arrays[2], len(nodes), _TOGETHER * float(np.median(discs.radius))
