@@ -13,7 +13,7 @@ from pipeline.scheduler.kernel_dispatch import any_surface_has, traits_of
 from pipeline.scheduler.runaway import MOST_MEDIA, MOST_RAYS_PER_SAMPLE, is_running
 from pipeline.scheduler.spawning import TRACE
 from pipeline.scheduler.thread_state import BUILT_IN_ROWS, Frame, Thread
-from pipeline.scheduler.world import Job, Mode, Need, Trait
+from pipeline.scheduler.world import Job, Mode, Need, Trait, World
 from vsl.lanes import (
     ROW,
     WIDTH,
@@ -45,7 +45,7 @@ from vsl.lanes import (
 from vsl.types import Stage
 
 # So many sharp rays from one packet are traced at once, since they may well be coherent.
-_WHOLE = 11
+_WHOLE = 12
 # The queue is emptied when it holds so many packets. More leave fewer lanes idle, but fall out of the cache.
 _ENOUGH_PACKETS = 32
 # If more than one ray in so many misses, the hits are compacted too before they are shaded.
@@ -140,14 +140,21 @@ def _each_row(
         yield index + _OWN_ROWS, ray.pointer.offset(world.inheritance.items[index].target)
 
 
+def _may_stop_next(world: World, frame: Frame, mode: Mode) -> Bool:
+    """Whether a limit may stop a later ray of this hit. With no BSDF, that is the refraction."""
+    is_faint = maximum(*abs(frame["Ray:Weight"] * frame["Surface:Transparency"])) < world.threshold
+    return is_faint | world.wants(Need.KIND_LIMITS) | (frame.scatters if mode.sampling else False)
+
+
 def _only_adds(thread: Thread, frame: Frame, mode: Mode, is_last: Bool) -> Bool:
     """Whether all that is left of the hit is to add the light of this ray and of any others."""
     world = thread.world
     traits = traits_of(world, frame.binding)
     # These shaders would see the light so far.
-    is_watched = any_surface_has(world, Stage.RAY_SETUP) | world.wants(Need.SUPPLIED_LIGHT)
-    is_watched |= traits & Trait.TERMINATES != 0
-    only_adds = (traits & Trait.ONLY_ADDS_RAYS != 0) & (is_last | ~is_watched)
+    is_watched = Variable(any_surface_has(world, Stage.RAY_SETUP) | world.wants(Need.SUPPLIED_LIGHT), WIDTH)
+    with when(any_surface_has(world, Stage.RAY_TERMINATION)), when(traits & Trait.TERMINATES != 0):
+        is_watched.value |= _may_stop_next(world, frame, mode)
+    only_adds = (traits & Trait.ONLY_ADDS_RAYS != 0) & (is_last | ~is_watched.value)
     # A hit that may be left unlit must ask the frame that cast its ray.
     only_adds &= frame["Traced Ray:HitLighting"] == 0
     if mode.opacity:

@@ -127,7 +127,12 @@ def glass_scene(materials, **settings):
 @pytest.mark.parametrize("extra", ["Matte", "Peeking", ["Glass", "Steering"]])
 @pytest.mark.parametrize(
     "settings",
-    [{"samples": 1}, {"samples": 16, "refraction_depth": 5}, {"samples": 1, "depth": 9, "threshold": 0}],
+    [
+        {"samples": 1},
+        {"samples": 16, "refraction_depth": 5},
+        {"samples": 8, "threshold": 0.08},
+        {"samples": 1, "depth": 9, "threshold": 0},
+    ],
 )
 def test_both_rays_of_glass_among_shaders_that_look_at_their_light(monkeypatch, extra, settings):
     glass = glass_scene([*CLEAR, extra], **settings)
