@@ -91,6 +91,9 @@ def test_paths_too_long_for_the_queue_go_on_by_recursion(monkeypatch):
 
 WHITTED_VSL = """
 material Dimming { ray termination { Surface:Illumination *= 0.5 } }
+material Silvered : Dimming {
+    surface properties { Surface:Color = 0; Surface:Reflection = 0.85; Surface:Transparency = 0.1 }
+}
 material Reddening { secondary ray { Surface:Illumination += Traced Ray:Illumination.x * Traced Ray:Weight } }
 material Squaring { surface finishing { Surface:Illumination *= Surface:Illumination } }
 material Peeking {
@@ -104,7 +107,7 @@ CLEAR = [
     "Glass",
     "amber",
     "Water",
-    "Mirror",
+    "Silvered",
     *(["Glass", name] for name in ("Dimming", "Reddening", "Squaring")),
 ]
 
