@@ -37,8 +37,8 @@ def order_table() -> np.ndarray:
     return (4 * order[..., None] + np.arange(4)).astype(np.uint8)
 
 
-def arrange(table: Pointer, entered: Bool, near: Float | None) -> Arrangement:
-    """Without `near`, the children stay in their order."""
+def order_code(entered: Bool, near: Float | None) -> Int:
+    """What `arrange` needs to know. Without `near`, the children stay in their order."""
 
     def weigh(flags: Bool, *weights: int) -> Int:
         return flags.as_int() & Int.from_lanes(weights)
@@ -48,6 +48,9 @@ def arrange(table: Pointer, entered: Bool, near: Float | None) -> Arrangement:
     if near is not None:
         code |= weigh(near < near.shuffle([1, 2, 3, 0]), *(_ENTRY_SIZE << bit for bit in range(4, 8)))
         code |= weigh(near < near.shuffle([2, 3, 0, 1]), _ENTRY_SIZE << 8, _ENTRY_SIZE << 9, 0, 0)
-    packed = total(code)
-    entry = table.offset(packed & 0xFFFF)
-    return Arrangement(entry.load(Int4), packed.unsigned_shift(16), entry.offset(12).load_byte())
+    return total(code)
+
+
+def arrange(table: Pointer, code: Int) -> Arrangement:
+    entry = table.offset(code & 0xFFFF)
+    return Arrangement(entry.load(Int4), code.unsigned_shift(16), entry.offset(12).load_byte())

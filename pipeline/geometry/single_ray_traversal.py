@@ -5,7 +5,7 @@ each ray has its own stack, a step has no branch, and the rays take steps in tur
 of rays are bits of an Int. Leaves are tested with branches, and nodes are not prefetched: both are faster so.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pipeline.geometry.bvh import (
     KIND_MASK,
@@ -20,7 +20,7 @@ from pipeline.geometry.bvh import (
     leaf_at,
     node_at,
 )
-from pipeline.geometry.child_order import arrange
+from pipeline.geometry.child_order import arrange, order_code
 from pipeline.geometry.packets import Ignored, Rays, surface_key
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit, Require
@@ -39,6 +39,7 @@ from vsl.lanes import (
     Int,
     Int4,
     Pair,
+    Pointer,
     Record,
     Routine,
     Variable,
@@ -84,6 +85,16 @@ class _RayState(Record):
         return Slabs(rows[:3], rows[3:], scale, self.near_shift, scale, self.far_shift)
 
 
+class _Visit(NamedTuple):
+    """One ray at one node. The last two are known once the boxes have been tested."""
+
+    lane: Int
+    state: Pointer
+    node: Pointer
+    order: Int
+    near: Float
+
+
 def _cull_stack(state: _RayState, top: Int, distance: Float) -> Int:
     """Takes out of the stack what lies beyond a hit, and gives the new top."""
     kept = Variable(Int(1))
@@ -125,16 +136,49 @@ class _InterleavedTraversal:
         self.at_node.value |= select(link & KIND_MASK == 0, 1 << lane, 0)
         self.unfinished.value ^= link.unsigned_shift(31) << lane
 
-    def visit_node(self, lane: Int) -> None:
+    def _fetch(self, lanes: Int) -> _Visit:
+        """The lowest lane's; with none, one that must not be used."""
+        lane = lanes.trailing_zeros() & (WIDTH - 1)
         state = self._states[lane]
-        node = node_at(self._nodes, state.link)
-        entered, near = state.slabs.enter(node, state.limit)
-        self._move(lane, state, *self._push(state, state.top, node, entered, near))
+        return _Visit(lane, state.pointer, node_at(self._nodes, state.link).pointer, Int(0), Float(0, 4))
 
-    def _push(self, state: _RayState, top: Int, node: Node, entered: Bool, near: Float) -> tuple[Int, Int]:
+    def _order(self, entered: Bool, near: Float) -> Int:
+        return order_code(entered, None if self._is_shadow else near)
+
+    def _test(self, visit: _Visit) -> _Visit:
+        state = _RayState(visit.state)
+        entered, near = state.slabs.enter(Node(visit.node), state.limit)
+        return visit._replace(order=self._order(entered, near), near=near)
+
+    def _finish(self, visit: _Visit) -> None:
+        state = _RayState(visit.state)
+        self._move(
+            visit.lane, state, *self._push(state, state.top, Node(visit.node), visit.order, visit.near)
+        )
+
+    def visit_nodes(self, lanes: Int) -> None:
+        """Software pipelining: a turn fetches one visit, tests the one before, and finishes a third."""
+        rest = Variable(lanes & (lanes - 1))
+        carried = [Variable(part) for part in (*self._fetch(rest.value), *self._test(self._fetch(lanes)))]
+
+        def visits() -> tuple[_Visit, _Visit]:
+            parts, size = [each.value for each in carried], len(_Visit._fields)
+            return _Visit._make(parts[:size]), _Visit._make(parts[size:])
+
+        with loop() as turns:
+            turns.leave(rest.value == 0)
+            rest.value &= rest.value - 1
+            fetched, tested = visits()
+            following = *self._fetch(rest.value), *self._test(fetched)
+            self._finish(tested)
+            for variable, part in zip(carried, following, strict=True):
+                variable.value = part
+        self._finish(visits()[1])
+
+    def _push(self, state: _RayState, top: Int, node: Node, code: Int, near: Float) -> tuple[Int, Int]:
         """Puts the entered children in the node's place on the stack. Gives the new top, and its link."""
         below = state.links[top - 1]
-        order, pushed, nearest = arrange(self._orders, entered, None if self._is_shadow else near)
+        order, pushed, nearest = arrange(self._orders, code)
         state.links.address(top).store(Int4, shuffle_bytes(node.children, order))
         if not self._is_shadow:
             state.entries.address(top).store(Int4, shuffle_bytes(near.as_int(), order))
@@ -159,7 +203,7 @@ class _InterleavedTraversal:
                     with when(bits == 1 << child):
                         link.value = node.lane(child).children
                         step.leave()
-                top.value, link.value = self._push(state, top.value, node, entered, near)
+                top.value, link.value = self._push(state, top.value, node, self._order(entered, near), near)
             descent.leave(link.value & KIND_MASK != 0)
         self._move(lane, state, top.value, link.value)
 
@@ -265,9 +309,8 @@ def traverse(
     with loop() as rounds:
         stepping, traversal.at_node.value = traversal.at_node.value, Int(0)
         is_alone = traversal.unfinished.value & (traversal.unfinished.value - 1) == 0
-        with when(~is_alone):
-            for lane in each_lane(stepping):
-                traversal.visit_node(lane)
+        with when(~is_alone & (stepping != 0)):
+            traversal.visit_nodes(stepping)
         with when(is_alone & (stepping != 0)):
             traversal.descend_alone(stepping.trailing_zeros())
         for lane in each_lane(
