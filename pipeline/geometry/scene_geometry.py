@@ -218,7 +218,10 @@ class Geometry:
             return
         is_triangle = kinds_of(self._flat.primitives[numbers]) == PrimitiveKind.TRIANGLE
         self._quads = quads_of(self._flat.primitives, numbers[is_triangle])
-        self._solids, boxes = BoxedSolid.allocate(np.count_nonzero(~is_triangle)), references[~is_triangle]
+        self._solids, boxes = (
+            BoxedSolid.allocate(int(np.count_nonzero(~is_triangle))),
+            references[~is_triangle],
+        )
         self._solids["primitive"] = numbers[~is_triangle]
         self._solids["low"], self._solids["high"] = boxes["low"][:, :3], boxes["high"][:, :3]
         _point(bvh, quads=self._quads, solids=self._solids)

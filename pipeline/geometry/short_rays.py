@@ -23,11 +23,12 @@ def _test_leaf(
         one = leaf.lane(lane)
         key = surface_key(search.bvh.primitives[one.primitives])
         with when(key != shared), region(1) as test:
+            others = progress.live.value & (ignored.surfaces[0] != key)
             for kind in sorted(set(search.leaf_kinds) & SOLIDS.keys() - {PrimitiveKind.FIELD}):
                 with when(leaf.link & KIND_MASK == kind):
-                    others = progress.live.value & (ignored.surfaces[0] != key)
                     hit = SOLIDS[kind](one.values).intersect(
-                        search.rays, lambda needed, others=others: test.leave(~(needed & others).any())
+                        search.rays,
+                        lambda needed: test.leave(~(needed & others).any()),  # noqa: B023
                     )
                     found = hit.found & (hit.distance <= search.rays.distance) & others
                     test.leave(~found.any())

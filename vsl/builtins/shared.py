@@ -52,7 +52,7 @@ def shared(
                 _left_to_inline.set(left - 1)
                 share_terms()
                 with inlining(0), unmasked():
-                    return body(*(argument.rounded().widen(shape[1]) for argument in arguments)).rounded()
+                    return Float.of(body(*(each.rounded().widen(shape[1]) for each in arguments))).rounded()
             if fold is None:
                 return body(*(argument.widen(UNIFORM) for argument in arguments))
             with np.errstate(all="ignore"):

@@ -94,7 +94,7 @@ _SHORTEST_STEP, _MOST_GROWTH, _STEPS_TO_DOUBLE = 2e-3, 4, 96
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
 # Over-relaxation: the share tried of the longer step that a flat surface would allow.
-_RELAXATION = 0.55
+_RELAXATION = 0.7
 # A ray ends within this share of its clearance from its end, which allows for a function twice too steep.
 _TRUST = 0.5
 _GRADIENT_STEP = 4e-4
@@ -273,7 +273,7 @@ def _gradient(function: Function, point: Vec, scale: Float) -> Vec:
     with loop(width) as tries:
         pairs = [
             [
-                function(Vec(*point[:axis], point[axis] + way, *point[axis + 1 :]))
+                function(Vec(*(part + way if n == axis else part for n, part in enumerate(point))))
                 for way in (step.value, -step.value)
             ]
             for axis in range(3)
