@@ -12,13 +12,16 @@ _COHERENT_COSINE = 0.998
 _FEWEST_COHERENT = 8
 
 
+def coherent_with_first(rays: Rays, lanes: Bool) -> Bool:
+    return lanes & (dot(rays.direction, rays.lane(lanes.first()).direction) > _COHERENT_COSINE)
+
+
 def _coherent_subset(rays: Rays, lanes: Bool) -> Bool:
     """The larger of the groups around two of the rays, which is enough if most are coherent."""
     largest, rest = Variable(Bool(False), WIDTH), Variable(lanes)
     for _ in count(0, 2):
         with when(rest.value.count() > largest.value.count()):
-            leader = rays.lane(rest.value.first())
-            near = rest.value & (dot(rays.direction, leader.direction) > _COHERENT_COSINE)
+            near = coherent_with_first(rays, rest.value)
             largest.value = select(near.count() > largest.value.count(), near, largest.value)
             rest.value &= ~near
     return largest.value

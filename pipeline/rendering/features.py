@@ -14,6 +14,9 @@ from pipeline.scheduler.world import LightRecord, Mode, Need, Trait
 from vsl.channels import DERIVATIVES
 from vsl.types import Stage
 
+# Fewer mirrors than this are large, and keep their reflections coherent.
+_MANY_PRIMITIVES = 300
+
 
 def sky_lights_all(scene: Scene) -> bool:
     """Whether the sky lights surfaces that have no BSDF."""
@@ -36,6 +39,7 @@ def mode_of(
     scene: Scene,
     program: Program,
     constants: MaterialConstants,
+    geometry: Geometry,
     has_emitters: bool,
     capture: bool,
     events: bool,
@@ -52,7 +56,10 @@ def mode_of(
         or any(light.has_size for light in scene.lights)
         or any((scattering, light_tree, has_emitters, has_sky_light(scene, constants)))
     )
-    return Mode(media, capture, events, has_caustics(scene), sampling, light_tree, opacity, scattering)
+    mode = Mode(media, capture, events, has_caustics(scene), sampling, light_tree, opacity, scattering)
+    # The other two have the queue already, and need not be compiled twice.
+    is_intricate = len(geometry.flat.primitives) >= _MANY_PRIMITIVES and not (sampling or media)
+    return mode._replace(mirrors=is_intricate and bool(constants.reflects.any()))
 
 
 def has_caustics(scene: Scene) -> bool:

@@ -25,6 +25,7 @@ class MaterialConstants(NamedTuple):
     radiance: np.ndarray
     is_opaque: np.ndarray
     is_clear: np.ndarray
+    reflects: np.ndarray
     refracts: np.ndarray
     has_volume: np.ndarray
     scatters_inside: np.ndarray
@@ -77,6 +78,7 @@ def material_constants(found: np.ndarray, shading: Shading, program: Program) ->
         radiance,
         has_default(Stage.SURFACE_FILTERING) & ~is_set("transparency") & ~has_holes,
         is_set("transparency"),
+        is_set("reflection"),
         is_set("refraction"),
         is_set("absorption") | is_set("scattering") | has_own(Stage.VOLUME),
         is_set("scattering") | np.isin(volumes, scattering) | np.isin(volumes, marching),
@@ -105,7 +107,8 @@ def _unite(constants: MaterialConstants, mix: int, sides: slice, may_share: np.n
     """A mix may do whatever any of its sides does."""
     constants.radiance[mix] = np.nan if (constants.radiance[sides] != 0).any() else 0
     constants.is_opaque[mix] = constants.is_opaque[sides].all()
-    for flags in (constants.is_clear, constants.refracts, constants.has_volume, constants.scatters_inside):
+    for name in ("is_clear", "reflects", "refracts", "has_volume", "scatters_inside"):
+        flags = getattr(constants, name)
         flags[mix] = flags[sides].any()
     holes = np.bitwise_or.reduce(constants.traits[sides]) & Trait.HAS_HOLES
     own = constants.traits[mix] & ~int(Trait.PASSIVE | Trait.ONLY_ADDS_RAYS)

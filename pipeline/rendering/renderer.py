@@ -87,7 +87,13 @@ class Renderer:
         emitters = emissive_primitives(self.geometry.flat, constants)
         events = self.recording.listener is not None
         self.mode = mode_of(
-            self.scene, self.program, constants, len(emitters) > 0, self.outputs.needs_capture, events
+            self.scene,
+            self.program,
+            constants,
+            self.geometry,
+            len(emitters) > 0,
+            self.outputs.needs_capture,
+            events,
         )
         jobs = jobs_of(self.scene, self.program, constants, self.outputs)
         self.mode, self.world.fields["jobs"] = self.mode._replace(compositing=bool(jobs)), jobs

@@ -7,6 +7,7 @@ waves, a depth at a time, as in a wavefront path tracer. A pixel is the same whe
 from collections.abc import Iterator
 from typing import Annotated
 
+from pipeline.geometry.traversal import coherent_with_first
 from pipeline.scheduler.deferred_light import Sum, Tape, defer_media, defer_ray, play, take_light
 from pipeline.scheduler.geometry_calls import closest
 from pipeline.scheduler.kernel_dispatch import any_surface_has, traits_of
@@ -44,8 +45,8 @@ from vsl.lanes import (
 )
 from vsl.types import Stage
 
-# So many sharp rays from one packet are traced at once, since they may well be coherent.
-_WHOLE = 12
+# So many sharp rays from one packet are traced at once; and so are fewer, if they are coherent.
+_WHOLE, _FEWEST_COHERENT = 13, 5
 # The queue is emptied when it holds so many packets. More leave fewer lanes idle, but fall out of the cache.
 _ENOUGH_PACKETS = 32
 # If more than one ray in so many misses, the hits are compacted too before they are shaded.
@@ -91,8 +92,8 @@ class RayQueue(Record):
 
 
 def has_queue(mode: Mode) -> bool:
-    """Rough bounces and glass leave packets thin. The debugger follows the recursion."""
-    return WIDTH > 1 and (mode.sampling or mode.media) and not (mode.capture or mode.events)
+    """Rough bounces, glass and small mirrors leave packets thin. The debugger follows the recursion."""
+    return WIDTH > 1 and (mode.sampling or mode.media or mode.mirrors) and not (mode.capture or mode.events)
 
 
 def _each_row(
@@ -180,8 +181,11 @@ def _new_packet(queue: RayQueue, wave: _Wave) -> Int:
 
 
 def _is_whole(ray: Frame, mask: Bool, mode: Mode) -> Bool:
-    is_whole = mask.count() >= _WHOLE
-    return is_whole & ~(mask & (ray.bounce.density != 0)).any() if mode.sampling else is_whole
+    is_whole = Variable(mask.count() >= _WHOLE)
+    with when(~is_whole.value & (mask.count() >= _FEWEST_COHERENT)):
+        is_whole.value = coherent_with_first(ray.rays, mask).count() >= _FEWEST_COHERENT
+    is_sharp = ~(mask & (ray.bounce.density != 0)).any() if mode.sampling else True
+    return is_whole.value & is_sharp
 
 
 @routine

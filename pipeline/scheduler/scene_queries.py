@@ -92,6 +92,7 @@ class Constants(Record):
     opacity: Float
     emission: Vec
     local: Vec
+    reflection: Vec
     transparency: Vec
     refraction: Float
     absorption: Vec

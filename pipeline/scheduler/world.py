@@ -25,7 +25,8 @@ SLOT_COUNT = len(SLOTS) + 3
 # What the kernel of CONSTANTS_SLOT finds.
 CONSTANTS = frozenset(
     {
-        *(f"Surface:{field}" for field in ("Opacity", "Emission", "Local", "Transparency", "Refraction")),
+        *(f"Surface:{field}" for field in ("Opacity", "Emission", "Local")),
+        *(f"Surface:{field}" for field in ("Reflection", "Transparency", "Refraction")),
         *("Volume:Absorption", "Volume:Scattering"),
     }
 )
@@ -46,6 +47,8 @@ class Mode(NamedTuple):
     scattering_media: bool = False
     # Any `Job`.
     compositing: bool = False
+    # Reflections among many primitives, which are worth queueing.
+    mirrors: bool = False
 
 
 class Trait(IntFlag):

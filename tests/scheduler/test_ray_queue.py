@@ -5,6 +5,9 @@ import pytest
 
 from pipeline import render
 from pipeline.rendering.film import FilmRecord
+from pipeline.rendering.renderer import Renderer
+from pipeline.scheduler.world import Mode
+from tests.support import scene_of
 
 VSL = """
 channel float Ray:Bounces
@@ -173,3 +176,19 @@ def test_a_ray_whose_hit_may_be_left_unlit(monkeypatch):
         {"shape": "plane", "point": [0, -1, 0], "material": "Matte"},
     ]
     assert np.array_equal(render(room).image, by_recursion(monkeypatch, room).image)
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_many_small_mirrors(monkeypatch, samples):
+    places = np.random.default_rng(0).uniform(-1.5, 1.5, (400, 3)).tolist()
+    materials = ["Mirror", "Matte", ["Mirror", "Squaring"], ["Mirror", "Dimming"]] * 100
+    beads = glass_scene([], samples=samples, depth=5) | {
+        "objects": [
+            {"shape": "sphere", "center": place, "radius": 0.15, "material": material}
+            for place, material in zip(places, materials, strict=True)
+        ]
+    }
+    assert Renderer(scene_of(**beads)).mode == Mode(mirrors=True)
+    queued, recursed = render(beads), by_recursion(monkeypatch, beads)
+    assert queued.rays == recursed.rays and queued.rays["reflection"] > queued.rays["camera_hits"] / 2
+    assert np.array_equal(queued.image, recursed.image)
