@@ -19,6 +19,7 @@ from vsl.lanes import (
     WIDTH,
     Array,
     Bool,
+    Float,
     Inline,
     Int,
     Pointer,
@@ -155,8 +156,10 @@ def _store(thread: Thread, film: Film, state: TileState, round: _Round, sums: _S
 
 def _add_light(film: Film, state: TileState, round: _Round, sums: _Sums, light: Vec) -> None:
     is_first, finite = round.first == film.first_sample, is_finite(light)
-    sums.light = select(is_first, 0.0, sums.light) + select(finite, light, 0.0)
-    sums.good_samples = select(is_first, 0.0, sums.good_samples) + select(finite, 1.0, 0.0)
+    with when(is_first):
+        sums.light, sums.good_samples = Vec.filled(0), Float(0)
+    sums.light += select(finite, light, 0.0)
+    sums.good_samples += select(finite, 1.0, 0.0)
     with when((~finite | round.is_bad).any()):
         _note_bad_samples(film, state, round, ~finite | round.is_bad)
 
@@ -177,7 +180,8 @@ def _trace_round(thread: Thread, film: Film, state: TileState, mode: Mode, round
     root, group, first = thread.root, film.lanes_per_pixel, round.first
     x, y, inside = _lanes_of(film, round.left, round.top)
     thread.sample, thread.rays_left = first + (lane_numbers(WIDTH) & (group - 1)), Int(MOST_RAYS_PER_SAMPLE)
-    thread.pixel = Vec(x.to_float(), y.to_float()) + film.places[(first - film.first_sample) // group]
+    number = (first - film.first_sample) >> group.trailing_zeros()
+    thread.pixel = Vec(x.to_float(), y.to_float()) + film.places[number]
     begin_path(thread, root, x + (y << 16))
     with when(is_running(thread)), capturing_sample(thread, mode), masked(inside):
         count_rays(thread, Counter.CAMERA)
@@ -199,7 +203,8 @@ def _each_round(thread: Thread, film: Film, most: Int) -> Iterator[tuple[Int, In
             for block in count(0, TILE_BLOCKS**2):
                 left = (tile_x * TILE_BLOCKS + block % TILE_BLOCKS) * film.block_width
                 top = (tile_y * TILE_BLOCKS + block // TILE_BLOCKS) * film.block_height
-                is_wanted = Variable(_lanes_of(film, left, top)[2].any())
+                is_across = (left + film.block_width > film.left) & (left < film.right)
+                is_wanted = Variable(is_across & (top + film.block_height > film.top) & (top < film.bottom))
                 with when(is_wanted.value & ~film.wanted.is_null()):
                     is_wanted.value = film.wanted.offset(_corner(film, left, top), 4).load(Int) != 0
                 with when(is_wanted.value):
