@@ -1,12 +1,15 @@
 """Object instancing: rays are transformed into an instance's own space, and traverse its BVH there."""
 
-from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features, leaf_at
+from collections.abc import Iterator
+
+from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features, Leaf, leaf_at
 from pipeline.geometry.csg import intersect_csg
 from pipeline.geometry.field_instances import intersect_field
 from pipeline.geometry.packets import Rays
+from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import Hit
-from pipeline.geometry.search import PacketState, QueryKind, Search, is_nearer, is_valid
+from pipeline.geometry.search import PacketState, QueryKind, Search, each_case, is_nearer, is_valid
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import Bool, Int, Variable, VaryingBool, length, region, routine, when
@@ -53,7 +56,12 @@ def _enter(outer: Search, index: Int, root: Int, mask: Bool) -> Bool:
         if features.within_instances.kinds:
             search = Search(bvh, local, query_kind, features.within_instances)
             progress = PacketState(search, mask)
-            traverse(search, root, progress, in_main_tree=False)
+            for kind in _each_kind(root, search.leaf_kinds):
+                if kind is PrimitiveKind.TRIANGLE:
+                    triangles = search._replace(features=Features((kind,)))
+                    traverse(triangles, root, progress, in_main_tree=False)
+                elif query_kind is not QueryKind.CLOSEST_FRONT:
+                    _test_solid(search, leaf_at(bvh.leaves, root).lane(0), kind, progress)
             met.value = mask & (
                 ~progress.live.value if query_kind is QueryKind.ANY_HIT else local.primitive >= 0
             )
@@ -62,3 +70,17 @@ def _enter(outer: Search, index: Int, root: Int, mask: Bool) -> Bool:
         with when(is_nearer(rays, hit, index)):
             rays.distance, rays.primitive, rays.part = hit.distance, index, local.primitive
     return met.value
+
+
+def _each_kind(root: Int, kinds: list[PrimitiveKind]) -> Iterator[PrimitiveKind]:
+    """A switch on what a tree holds. Only a mesh's root may be a node, so it is the last case."""
+    return each_case(root & KIND_MASK, sorted(kinds, key=lambda kind: kind is PrimitiveKind.TRIANGLE))
+
+
+def _test_solid(search: Search, solid: Leaf, kind: PrimitiveKind, progress: PacketState) -> None:
+    """A stretched solid is alone in its tree, and testing it costs less than setting up a traversal."""
+    with region(1) as test:
+        hit = SOLIDS[kind](solid.values).intersect(
+            search.rays, lambda needed: test.leave(~(needed & progress.live.value).any())
+        )
+        progress.record_hit(hit, solid.primitives, solid.opaque)
