@@ -42,7 +42,7 @@ def flatten(objects: Sequence[Shape], instanced: Set[tuple[int, int]] = frozense
                 continue
             if cls is Instances:
                 for member in members:
-                    add_instances(batches, member)
+                    add_instances(batches, member, instanced)
                 continue
             for piece in pieces_of([objects[index] for index in members]):
                 if isinstance(piece, Copies):
@@ -57,9 +57,10 @@ def _add_solids(batches: Batches, solids: Solids, owners: np.ndarray) -> None:
     batches.reserve(len(owners), owners)
     labels = batches.label(owners, solids.labels)
     local = solids.values()
-    world = (transforms.move_planes if kind is PrimitiveKind.PLANE else transforms.move_solids)(
-        local, matrices
-    )
+    if kind is PrimitiveKind.PLANE:
+        world = transforms.move_planes(local, matrices)
+    else:
+        world = transforms.move_solids(kind, local, matrices)
     batches.check_reach(world, owners)
     if kind is PrimitiveKind.PLANE:
         if len(owners) > MOST_PLANES:
@@ -68,7 +69,7 @@ def _add_solids(batches: Batches, solids: Solids, owners: np.ndarray) -> None:
             )
         batches.planes.append(Batch(kind, world, labels=tuple(labels.T)))
         return
-    direct = transforms.keeps_shape(matrices) & (kind is not PrimitiveKind.FIELD)
+    direct = transforms.keeps_shape(kind, local, matrices) & (kind is not PrimitiveKind.FIELD)
     batches.main.append(Batch(kind, world[direct], labels=tuple(labels[direct].T)))
     if count := np.count_nonzero(~direct):
         numbers = [

@@ -19,6 +19,8 @@ MOST_PRIMITIVES = 16_000_000
 MOST_PLANES = 1000
 # Copies are quicker to trace than instances, so they are made if all together are this small.
 FEW_TRIANGLES = 20_000
+# The most triangles in a scene that are copies of the small meshes of `instances`. They take about 300 MB.
+_MOST_COPIED = 1_000_000
 _PLAIN_VERTEX = np.array([[0, 0, 0, 0, 0, 1, 1, 1]], np.float32)
 
 
@@ -52,7 +54,7 @@ class Batches:
         self._extras: list[tuple[int, str, np.ndarray]] = []
         self._tangents: list[tuple[int, np.ndarray]] = []
         self.part_names: dict[int, Sequence[str]] = {}
-        self._total = 0
+        self._total, self.spare_triangles = 0, _MOST_COPIED
         self._smooth = False
         self.fields: dict[bytes, tuple[int, int]] = {}
 

@@ -8,6 +8,8 @@ from pipeline.scene import Scene
 from pipeline.scene.keyframing import Timeline
 from pipeline.shapes import Csg, Instances, Mesh, Shape
 
+_ROUND, _STRETCHED = (1.0, 1.0, 1.0), (1.0, 2.0, 3.0)
+
 
 class Poses:
     """Only the geometry that it gave last may be used, since it moves in place where it can."""
@@ -58,9 +60,12 @@ def _features_of_any_frame(timeline: Timeline) -> Features:
     samples: dict[object, Shape] = {}
     for owner, shape in timeline.poses():
         if isinstance(shape, Shape) and len(owner) == 2 and not isinstance(shape, Mesh | Csg | Instances):
-            for pose in (shape, replace(shape, scale=1.0)) if "scale" in timeline.curves[owner] else (shape,):
-                is_round = len(set(pose.scales)) == 1
-                samples[type(pose), is_round, *map(bool, astuple(pose))] = pose
+            scales = [shape.scales]
+            if "scale" in timeline.curves[owner]:
+                is_round = len(set(shape.scales)) == 1 and shape.scales[0] > 0
+                scales = [_ROUND] if is_round else [_ROUND, _STRETCHED]
+            for scale in scales:
+                samples[type(shape), *scale, *map(bool, astuple(shape))] = replace(shape, scale=scale)
     return flatten(list(samples.values())).features if samples else Features(())
 
 

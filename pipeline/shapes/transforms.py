@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.shapes import Mesh, Shape
+from pipeline.shapes.pieces import PrimitiveKind
 from pipeline.util.vectors import unit
 
 # Transforms are worked on so many at a time, which keeps their doubles in the cache.
@@ -41,12 +42,18 @@ def composed(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     return many if (one == np.eye(4)).all() else outer @ inner
 
 
-def keeps_shape(matrices: np.ndarray) -> np.ndarray:
-    """Whether each leaves a sphere round, to within the rounding of 32-bit floats."""
-    linear = matrices[:, :3, :3]
-    products = linear.mT @ linear
-    square = products[:, :1, :1]
-    return (abs(products - square * np.eye(3)) <= 2.0**-21 * square).all(axis=(1, 2))
+def keeps_shape(kind: PrimitiveKind, solids: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Whether each solid stays round, to within the rounding of 32-bit floats.
+
+    A cone or a disc does so however it is scaled along its axis. A mirrored solid does not count, since its
+    values cannot say that its UVs run the other way round.
+    """
+    axes, across = solids[:, 1, :3], solids[:, 2, :3]
+    frames = np.stack([across, np.cross(across, axes), axes], axis=1) @ matrices[:, :3, :3].mT
+    lengths = np.linalg.norm(frames[:, [0, 0, 0 if kind is PrimitiveKind.SPHERE else 2]], axis=2)
+    frames /= lengths[..., None]
+    is_round = (abs(frames @ frames.mT - np.eye(3)) <= 2.0**-21).all(axis=(1, 2))
+    return is_round & (np.linalg.det(matrices[:, :3, :3]) > 0)
 
 
 def inverses(matrices: np.ndarray) -> np.ndarray:
@@ -98,18 +105,20 @@ def move_boxes(low: np.ndarray, high: np.ndarray, matrices: np.ndarray) -> tuple
     return middles - halves, middles + halves
 
 
-def move_solids(solids: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+def move_solids(kind: PrimitiveKind, solids: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """Right for matrices that keep shape; for others, the sizes are only a guide."""
     moved = np.empty_like(solids)
     vectors = solids[..., :3] @ matrices[:, :3, :3].mT
     moved[:, 0, :3] = vectors[:, 0] + matrices[:, :3, 3]
     moved[:, 1:, :3] = unit(vectors[:, 1:])
-    moved[..., 3] = solids[..., 3] * np.linalg.norm(vectors[:, 2], axis=1, keepdims=True)
+    # A cone's last size is its height.
+    measured_along = [2, 2, 1] if kind is PrimitiveKind.CONE else [2]
+    moved[..., 3] = solids[..., 3] * np.linalg.norm(vectors[:, measured_along], axis=2)
     return moved
 
 
 def move_planes(planes: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    moved, linear = move_solids(planes, matrices), matrices[:, :3, :3]
+    moved, linear = move_solids(PrimitiveKind.PLANE, planes, matrices), matrices[:, :3, :3]
     moved[:, 1, :3] = unit((planes[:, 1:2, :3] @ np.linalg.inv(linear))[:, 0])
     v = np.einsum("nij,nj->ni", linear, np.cross(planes[:, 1, :3], planes[:, 2, :3]))
     moved[:, 1, 3] = np.einsum("ni,ni->n", v, np.cross(moved[:, 1, :3], moved[:, 2, :3]))

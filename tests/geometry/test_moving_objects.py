@@ -27,6 +27,11 @@ def crowd(rng):
     return [Box(scale=40, rotate=(10, 20, 30), material="clear"), *spheres, *meshes]
 
 
+def is_round(shape):
+    """Such a sphere becomes an instance when it is mirrored."""
+    return isinstance(getattr(shape, "object", shape), Sphere) and shape.scale == 1
+
+
 def prepared(geometry):
     geometry.set_opaque([binding != "clear" for binding in geometry.bindings])
     geometry.prepare_tangents()
@@ -42,7 +47,7 @@ def test_a_moved_geometry_gives_the_very_hits_of_a_fresh_one():
         movers = [
             replace(
                 shape,
-                scale=tuple(np.multiply(shape.scales, factor)),
+                scale=tuple(np.multiply(shape.scales, abs(factor) if is_round(shape) else factor)),
                 rotate=tuple(rng.uniform(0, 360, 3)),
                 translate=tuple(rng.normal(size=3) * reach),
             )
@@ -67,6 +72,7 @@ def test_a_moved_geometry_gives_the_very_hits_of_a_fresh_one():
     ("before", "after"),
     [
         (Sphere(), Sphere(scale=(1, 2, 1))),
+        (Sphere(), Sphere(scale=-1)),
         (Sphere(scale=(1, 2, 1)), Sphere(scale=(1, 2, 1), radius=2)),
         (MOVERS[-1], replace(MOVERS[-1], parts=[Box(), Sphere(radius=1.3)])),
         (Sphere(), Sphere(radius=1e10, scale=1e10)),

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline import Instances, Mesh, Scene, Sphere, UserError, load, render
-from pipeline.geometry import build, flatten
-from pipeline.shapes import Box, Cylinder
+from pipeline.geometry import Geometry, build, flatten, primitive_batches
+from pipeline.shapes import Box, Cone, Cylinder, Disc, transforms
+from pipeline.shapes.pieces import PrimitiveKind
 from pipeline.shapes.transforms import CHUNK, matrices_of
 from tests.geometry.tracing import bundles, cast, globe
 from tests.support import scene_of
@@ -30,13 +31,63 @@ def test_copies_are_the_objects_written_one_by_one(kind, count):
     ]
     rays = bundles(rng, 30, 3, 0.1)
     copies = Instances(object=kind(), transforms=matrices_of(singles).astype(np.float32))
-    expected, found = (cast(build(objects), *rays, "details") for objects in (singles, [copies]))
+    assert_same_hits(*(cast(build(objects), *rays, "details") for objects in (singles, [copies])))
+
+
+def assert_same_hits(expected, found):
     assert expected.hit.sum() > 20
     assert found.hit.tolist() == expected.hit.tolist()
-    for name in ("object_id", "distance", "normal", "entering", "local_position"):
+    for name in ("object_id", "distance", "normal", "entering", "local_position", "uv", "tangent"):
         np.testing.assert_allclose(
             getattr(found, name)[found.hit], getattr(expected, name)[found.hit], atol=2e-3
         )
+
+
+def scattered(rng, scales):
+    turns, places = rng.uniform(0, 360, scales.shape), rng.normal(size=scales.shape) * 2
+    poses = zip(scales.tolist(), turns.tolist(), places.tolist(), strict=True)
+    return matrices_of([Sphere(scale=s, rotate=r, translate=t) for s, r, t in poses]).astype(np.float32)
+
+
+@pytest.mark.parametrize("shape", [Cylinder(), Cone(base=(1, 2, 0), top=(1, 0.5, 0), top_radius=0.3), Disc()])
+def test_a_solid_scaled_along_its_axis_needs_no_instance(shape, monkeypatch):
+    rng = np.random.default_rng(1)
+    scales = rng.uniform(0.3, 1.5, (30, 2))[:, [0, 1, 0]]
+    objects, rays = [Instances(object=shape, transforms=scattered(rng, scales))], bundles(rng, 30, 3, 0.1)
+    direct = build(objects)
+    assert PrimitiveKind.INSTANCE not in direct.features.kinds
+    monkeypatch.setattr(transforms, "keeps_shape", lambda kind, solids, moves: np.zeros(len(moves), bool))
+    assert_same_hits(cast(build(objects), *rays, "details"), cast(direct, *rays, "details"))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [Sphere(scale=(1, 2, 1)), Cylinder(scale=(2, 1, 1)), Cylinder(top=(1, 1, 0), scale=(1, 2, 1))],
+)
+def test_a_solid_that_is_no_longer_round_is_an_instance(shape):
+    assert flatten([shape]).features.kinds == (PrimitiveKind.INSTANCE,)
+
+
+@pytest.mark.parametrize("kind", [Sphere, Cylinder, Disc])
+def test_a_mirrored_solid_has_mirrored_uvs(kind):
+    origin, direction, flip = np.array([0.9, 1.6, 2.0]), np.array([-0.3, -0.8, -0.9]), (-1, 1, 1)
+    direction /= np.linalg.norm(direction)
+    plain = cast(build([kind()]), origin, direction, "details")
+    mirrored = cast(build([kind(scale=flip)]), origin * flip, direction * flip, "details")
+    assert plain.hit[0] and mirrored.uv[0] == pytest.approx(plain.uv[0], abs=1e-5)
+
+
+def test_small_meshes_are_copied_while_the_scene_has_room(monkeypatch):
+    rng, (vertices, faces) = np.random.default_rng(2), globe(4)
+    table = scattered(rng, rng.uniform(0.03, 0.2, (2000, 1)) * rng.choice([-1, 1], (2000, 3)))
+    mesh = Mesh(vertices=vertices, faces=faces, normals=vertices, uvs=vertices @ rng.normal(size=(3, 2)))
+    copies = Instances(object=mesh, transforms=table)
+    size, rays = len(faces) * len(table), bundles(rng, 30, 3, 0.1)
+    copied, shared = flatten([copies]), flatten([copies], {(0, len(faces))})
+    assert (len(copied.primitives), len(shared.primitives)) == (size, len(faces) + len(table))
+    assert_same_hits(*(cast(Geometry(flat), *rays, "details") for flat in (shared, copied)))
+    monkeypatch.setattr(primitive_batches, "_MOST_COPIED", 2 * size - 1)
+    assert len(flatten([copies, copies]).primitives) == size + len(shared.primitives)
 
 
 def test_the_object_is_placed_then_each_transform_then_the_whole():
