@@ -27,6 +27,7 @@ SHAPES = [
     ("sd_smooth_difference(p.z, -p.x, 0.4)", (-0.1, 0), -0.1),
     ("sd_shell(sd_sphere(p, 0.9), 0.2)", (0.6, 0), 0.8),
     ("sd_sphere(sd_repeat(p, (1, 9, 9)), 0.5)", (1.3, 0), 0.4),
+    ("sd_sphere(sd_repeat(p, (1, 0, 0)), 0.5)", (1.3, 0), 0.4),
     ("sd_sphere(sd_repeat_around(p, 4) - (1, 0, 0), 0.5)", (0, 0.3), 1.4),
 ]
 
