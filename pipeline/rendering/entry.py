@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from time import perf_counter
 from typing import Any
 
@@ -26,7 +26,7 @@ from pipeline.scene.origin import Origin
 from pipeline.scene.salvage import InvalidScene, validated
 from pipeline.scene.schema import KEYS, Scene
 from vsl.channels import as_written
-from vsl.diagnostics import Diagnostic
+from vsl.diagnostics import Diagnostic, UserError
 from vsl.lanes import compiling_on
 from vsl.types import Stage
 
@@ -55,6 +55,16 @@ def render_scene(
         channels_in(channels), None if after is None else stage_named(after), path_named(path)
     )
     started = perf_counter()
+    poses = None
+    if scene.render.shutter:
+        from pipeline.rendering.motion_blur import Shutter
+        from pipeline.rendering.poses import Poses
+
+        poses = Poses(scene, usable_threads(threads))
+        if poses.has_moving_objects and geometry is None:
+            # Any other geometry would be built again at the first instant. Compiling reports a fault.
+            with suppress(UserError):
+                geometry, keeps_geometry = poses.geometry_of(scene), False
     with kept_geometry(scene, usable_threads(threads)) if keeps_geometry else nullcontext(geometry) as built:
         building = perf_counter() - started
         with compiling_on(usable_threads(threads)):
@@ -62,11 +72,8 @@ def render_scene(
             compiled.seconds["build"] += building
             compiled.build_geometry(threads)
             renderer = make_renderer(compiled, threads=threads)
-        if scene.render.shutter:
-            from pipeline.rendering.motion_blur import Shutter
-            from pipeline.rendering.poses import Poses
-
-            renderer.expose = Shutter(Poses(scene, renderer.threads)).expose
+        if poses:
+            renderer.expose = Shutter(poses).expose
         started = perf_counter()
         renderer.bake()
         rendered = renderer.render_window(progress=progress)

@@ -26,6 +26,10 @@ class Poses:
         # Whether a model has animations of its own, which bend it and so need a new geometry.
         self._plays = scene.may_play
 
+    @property
+    def has_moving_objects(self) -> bool:
+        return bool(self._moving)
+
     def _pose_of(self, scene: Scene) -> list[object]:
         keyed = [curve.at(scene.render.frame, scene.subframe) for curve in self._curves]
         return [*keyed, scene.time if self._plays else None]

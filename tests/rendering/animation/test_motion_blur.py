@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline import Render, render, render_frames
 from pipeline.debug import trace_pixel
+from pipeline.geometry import Geometry
 from pipeline.rendering.motion_blur import instants
 from tests.support import scene_of
 
@@ -68,6 +69,13 @@ def test_frames_are_the_stills():
     scene = edge("object among many", samples=6)
     for frame, result in render_frames(scene, [3, 2, 1]):
         np.testing.assert_array_equal(result.image, render(scene, frame=frame).image)
+
+
+def test_what_stays_still_is_built_once(monkeypatch):
+    built, original = [], Geometry.__init__
+    monkeypatch.setattr(Geometry, "__init__", lambda *arguments: built.append(original(*arguments)))
+    render(edge("object among many", samples=6, seed=3))
+    assert len(built) == 1
 
 
 def test_ids_are_those_of_the_frames_own_time():
