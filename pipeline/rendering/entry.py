@@ -48,7 +48,7 @@ def render_scene(
     write: Callable[[Result], None] = lambda result: None,
 ) -> Result:
     """Load, compile, build, bake, trace, post-process, write. See `render` for the options."""
-    scene = _load(source, settings)
+    scene = scene_from(source, settings)
     scene.check_view()
     make_renderer = renderer_for(device)
     recording = Recording(
@@ -114,7 +114,7 @@ def render(
     )
 
 
-def _load(source: SceneSource, settings: Mapping[str, Any] | None) -> Scene:
+def scene_from(source: SceneSource, settings: Mapping[str, Any] | None) -> Scene:
     """A Scene that comes with no `settings` is taken to be valid. Any other may have been assigned to."""
     if isinstance(source, Scene):
         if settings is None:

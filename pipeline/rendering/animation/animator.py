@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import TypeVar
-
-from msgspec.structs import asdict
+from typing import Any, TypeVar
 
 import materials
 from pipeline.graph.bindings import Binder, Use
 from pipeline.graph.library import Declarations
 from pipeline.graph.recipes import Role
 from pipeline.rendering.devices import renderer_for
-from pipeline.rendering.entry import post_process
+from pipeline.rendering.entry import SceneSource, post_process, scene_from
 from pipeline.rendering.motion_blur import Shutter
 from pipeline.rendering.poses import Poses
 from pipeline.rendering.recording import Recording, channels_in
@@ -24,7 +22,6 @@ from pipeline.rendering.result import Result
 from pipeline.rendering.threads import available_threads
 from pipeline.scene import Scene
 from pipeline.scene.keyframing import at_frame
-from pipeline.scene.loading import load
 from vsl.diagnostics import UserError
 from vsl.inputs import Stamp, noting
 
@@ -134,20 +131,19 @@ def summed(counts: Iterable[dict[str, _Count]]) -> dict[str, _Count]:
 
 
 def render_frames(
-    scene: Scene | str | os.PathLike[str],
+    scene: SceneSource,
     frames: Iterable[int],
     *,
     channels: Sequence[str] = (),
     threads: int | None = None,
     device: str = "cpu",
     progress: Progress | None = None,
+    **settings: Any,
 ) -> Iterator[tuple[int, Result]]:
-    """Each frame's number and its result, in turn. `progress` hears the fraction of all that is done."""
-    animator, frames = Animator(checked(scene), threads, channels, device), list(frames)
+    """Each frame's number and its result, in turn. `progress` hears the fraction of all that is done.
+
+    `settings` are keys of [render], for this call.
+    """
+    animator, frames = Animator(scene_from(scene, settings), threads, channels, device), list(frames)
     animator.check(frames)
     yield from animator.results(frames, progress)
-
-
-def checked(scene: Scene | str | os.PathLike[str]) -> Scene:
-    """A scene that was made in Python may have been assigned to since."""
-    return Scene(**asdict(scene)) if isinstance(scene, Scene) else load(scene)

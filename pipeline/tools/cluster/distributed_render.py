@@ -1,14 +1,13 @@
 """Distributed rendering: splits frames into tasks, and assembles what the workers return."""
 
-import os
 from collections.abc import Generator, Iterable, Sequence
 from time import perf_counter
+from typing import Any
 
-from pipeline.rendering.animation.animator import Animator, Progress, checked, summed
-from pipeline.rendering.entry import post_process
+from pipeline.rendering.animation.animator import Animator, Progress, summed
+from pipeline.rendering.entry import SceneSource, post_process, scene_from
 from pipeline.rendering.film import Window
 from pipeline.rendering.result import Result
-from pipeline.scene import Scene
 from pipeline.scene.keyframing import at_frame
 from pipeline.tools.cluster.connection import connected, workers_of
 from pipeline.tools.cluster.dispatch import register_plugins, run_tasks
@@ -22,19 +21,21 @@ _TILES_PER_WORKER = 16
 
 
 def render_frames(
-    scene: Scene | str | os.PathLike[str],
+    scene: SceneSource,
     frames: Iterable[int],
     address: str,
     *,
     channels: Sequence[str] = (),
     threads: int | None = None,
     progress: Progress | None = None,
+    **settings: Any,
 ) -> Generator[tuple[int, Result]]:
     """Each frame's number and its result, with only the `channels` asked for, in the order of finishing.
 
-    `address` is a scheduler's, or "local". `threads` is the most that any one machine uses.
+    `address` is a scheduler's, or "local". `threads` is the most that any one machine uses. `settings` are
+    keys of [render], for this call.
     """
-    scene, frames = checked(scene), list(dict.fromkeys(frames))
+    scene, frames = scene_from(scene, settings), list(dict.fromkeys(frames))
     if frames:
         animator = Animator(scene, threads, channels)
         animator.prepare(frames)

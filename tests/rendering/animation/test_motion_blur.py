@@ -71,10 +71,20 @@ def test_frames_are_the_stills():
         np.testing.assert_array_equal(result.image, render(scene, frame=frame).image)
 
 
+def test_frames_take_settings_for_one_call():
+    scene = edge()
+    ((_, result),) = render_frames(scene, [2], shutter=0)
+    assert result.image[0, :, 0].tolist() == [1] * 8 + [0] * 8
+    assert scene.render.shutter == 0.5
+
+
 def test_what_stays_still_is_built_once(monkeypatch):
     built, original = [], Geometry.__init__
     monkeypatch.setattr(Geometry, "__init__", lambda *arguments: built.append(original(*arguments)))
-    render(edge("object among many", samples=6, seed=3))
+    scene = edge("object among many", samples=6)
+    # So that no geometry is kept from another test.
+    scene.objects[-1].radius = 0.7
+    render(scene)
     assert len(built) == 1
 
 
