@@ -88,9 +88,9 @@ _MOST_INLINED = 16
 # These lengths are shares of the box's largest half-width.
 # The box is widened, so that a surface which touches it is met from outside.
 _MARGIN = 2e-3
-# The shortest step. Its ceiling starts so many times lower and doubles this often. Once higher it takes
-# over, and cuts stop. That bounds a march to under 1,500 steps, whatever the function gives.
-_SHORTEST_STEP, _MOST_GROWTH, _STEPS_TO_DOUBLE = 2e-3, 4, 96
+# The shortest step's ceiling doubles this often, and cuts stop once it has grown by this factor.
+# That bounds a march to under 1,500 steps, whatever the function gives.
+_SHORTEST_STEP, _STEPS_TO_DOUBLE, _MOST_GROWTH = 4e-4, 96, 4
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
 # Over-relaxation: the share tried of the longer step that a flat surface would allow.
@@ -234,7 +234,8 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
             # The second limit finds any wall that was stepped over, where the sign is not the one foreseen.
             foreseen = old + last_slope.value * step
             is_bent = abs(new - foreseen) > _BEND * minimum(step, abs(foreseen))
-            can_cut = (step > path.finest + _FINEST * distance) & (ceiling.value < path.usual_step)
+            can_cut = step > path.finest + _FINEST * distance
+            can_cut &= ceiling.value < _MOST_GROWTH * path.usual_step
             is_safe.value = ~(is_bent & can_cut)
             shortest.value *= select(is_safe.value, 1.0, _CUT)
         safe = is_safe.value
@@ -244,9 +245,7 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
             here.distance.value, here.clearance.value, last_slope.value = distance, new, slope
         with unmasked():
             ceiling.value *= 2 ** (1 / _STEPS_TO_DOUBLE)
-            shortest.value = minimum(
-                shortest.value * _RECOVERY, maximum(ceiling.value, path.usual_step), no_nan=True
-            )
+            shortest.value = minimum(shortest.value * _RECOVERY, ceiling.value, no_nan=True)
             # A step that is taken back still tells the slope, which gives a shorter one.
             next_step.value = maximum(_stride(here.clearance.value, slope), shortest.value)
     with when(there.clearance.value < 0):
@@ -334,7 +333,7 @@ class DistanceField(Solid):
             with when(~_is_through(path, Float(0), abs(first))):
                 shortest = clamp(_AT_FIRST * extent, _LEAST_SHARE * usual, usual)
                 step = maximum(abs(first), minimum(_LEAP * abs(first), shortest))
-                begun = _Progress(Float(0), abs(first), step, shortest, usual / _MOST_GROWTH, Float(NAN))
+                begun = _Progress(Float(0), abs(first), step, shortest, usual, Float(NAN))
                 found.value = entry + _march(function, path, begun)
         return found.value
 
