@@ -32,16 +32,17 @@ def contact_regions(flat: Flattened, references: np.ndarray, planes: np.ndarray)
         np.maximum.reduceat(boxes["high"][:, :3], runs),
     )
     margins = _MARGIN * np.maximum(abs(low), abs(high)).max(axis=1, keepdims=True)
-    low, high = low - margins, high + margins
     # The parts of a mesh that have different materials touch each other as objects do.
-    lows, highs = np.maximum(low[:, None], low), np.minimum(high[:, None], high)
+    # Both boxes are widened by the first one's margin, since that is how far its hits may search.
+    lows = np.maximum(low[:, None], low) - margins[:, None]
+    highs = np.minimum(high[:, None], high) + margins[:, None]
     meets = ((lows <= highs).all(axis=2) & ~np.eye(len(runs), dtype=bool))[..., None]
     lows, highs = (
         lows.min(axis=1, where=meets, initial=np.inf),
         highs.max(axis=1, where=meets, initial=-np.inf),
     )
     for point, normal in planes.astype(float):
-        first, last = _cut_by_plane(low, high, point, normal)
+        first, last = _cut_by_plane(low - margins, high + margins, point, normal)
         meets = (first <= last).all(axis=1, keepdims=True)
         np.minimum(lows, first, out=lows, where=meets)
         np.maximum(highs, last, out=highs, where=meets)

@@ -8,6 +8,7 @@ from pipeline.geometry import build, flatten, scene_geometry
 from pipeline.geometry.contact_regions import contact_regions
 from pipeline.geometry.primitive_bounds import references_of
 from pipeline.shapes import Box, Plane, Sphere
+from tests.support import scene_of
 
 
 def regions_of(*shapes):
@@ -75,3 +76,19 @@ def test_stacked_glass_looks_the_same_as_with_every_search(monkeypatch, shift):
     # Another object, far away, so that no geometry is reused.
     scene["objects"].append({"shape": "sphere", "center": [0, -50, 0]})
     assert np.array_equal(culled, render(scene).image)
+
+
+def test_a_vast_ground_searches_as_far_as_its_own_rounding_for_a_small_decal():
+    ground = {"shape": "sphere", "center": [0, -1000, 0], "radius": 1000, "material": "Matte"}
+    decal = {
+        "shape": "disc",
+        "radius": 0.1,
+        "normal": [0, 1, 0],
+        "center": [0, -1e-4, 0],
+        "material": "Decal",
+    }
+    vsl = "material Decal { surface properties { Surface:Color = (1, 0, 0); Surface:Opacity = 0.9 } }"
+    lights = [{"type": "distant", "direction": [0, -1, 0]}]
+    view = {"position": (0, 0.3, 0.4), "fov": 5, "lights": lights, "render": {"size": [8, 8]}}
+    image = render(scene_of([ground, decal], vsl, **view)).image
+    assert (image[..., 1] < 0.2 * image[..., 0]).all()
