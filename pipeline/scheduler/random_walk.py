@@ -59,7 +59,7 @@ def _light_event(thread: Thread, frame: Frame, mode: Mode) -> None:
     """Picks the next direction, and leaves the direct light in Surface:Illumination."""
     point, scatter = frame.point, frame.scatter
     point.position = frame.shadow_origin = frame["Volume:Position"]
-    point.normal = point.geometric_normal = frame.light_normal = Vec.filled(0)
+    point.normal = point.geometric_normal = point.shadow_lift = frame.light_normal = Vec.filled(0)
     point.ray_offset, frame.medium_beyond, frame.light_samples = Float(0), frame.medium, Int(1)
     frame.scatters, frame.has_own_illumination, scatter.is_last = Bool(True), Bool(False), Bool(False)
     frame["Surface:Illumination"], frame["Volume:Anisotropy"] = 0, frame.flight.anisotropy

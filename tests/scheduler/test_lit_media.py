@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pipeline import render
+from tests.geometry.tracing import globe
 from tests.materials.helpers import WHITE_SKY, box, seen, sun, use
 from tests.support import ball, scene_of, wall
 
@@ -112,3 +113,13 @@ def test_light_that_is_trapped_among_mirrors_does_not_multiply(density):
     fog, settings = use("LitFog", color=1, density=density), {"samples": 32, "medium": "fog"}
     rays = render(scene_of(objects, materials={"fog": fog}, render=settings)).rays
     assert rays["reflection"] + rays["refraction"] < 32 * 2 * sum(800 / depth for depth in range(8, 128))
+
+
+def test_fog_takes_no_shadow_lift_from_an_earlier_ray_on_a_smooth_mesh():
+    vertices, faces = globe(6)
+    smooth = {"shape": "mesh", "vertices": vertices, "faces": faces, "normals": vertices, "material": "Matte"}
+    settings = {"size": [96, 64], "samples": 2, "medium": "fog"}
+    tables = {"materials": {"fog": use("LitFog", density=0.2)}, "render": settings}
+    scene = scene_of([smooth], lights=[{"type": "point", "position": (2, 3, 1)}], **tables)
+    whole, part = (render(scene, threads=1, region=(left, 0, 96, 64)).image for left in (0, 48))
+    assert np.array_equal(whole[:, 48:], part)
