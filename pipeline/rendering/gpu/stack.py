@@ -17,9 +17,9 @@ from vsl.lanes.linking import KERNEL, LinkedProgram
 
 # CUDA's limit on the local memory of a thread.
 MOST_STACK = 512 << 10
-# The most calls through pointers after the last `trace`: a mix, a kernel, `cast`, a kernel, the sky's kernel,
-# `closest`, a distance function, and one to spare.
-_MOST_POINTERS = 8
+# The most calls through pointers after the last `trace`: a mix, a kernel, `cast`, a kernel,
+# `emitted_irradiance`, a mix, a kernel, the sky's kernel, `closest`, a distance function, and one to spare.
+_MOST_POINTERS = 11
 # For the compiler's own helpers, such as the slow path of a division. It is the driver's default stack.
 _MARGIN = 1024
 
