@@ -13,7 +13,6 @@ import materials
 import pipeline
 import vsl
 from pipeline.geometry import Features
-from pipeline.geometry.brute_force import intersect_all
 from pipeline.geometry.bvh import StepKind
 from pipeline.geometry.instancing import intersect_instance
 from pipeline.geometry.light_buffer import occluded_by_buffer
@@ -56,10 +55,9 @@ OPTIONS = {
     "is_flat": [True, False],
     "intersect_instance": [intersect_instance],
 }
-# These are never used with instances.
+# A light buffer is never used with instances.
 OWN_OPTIONS = {
-    routine: {"features": [Features(tuple(k for k in _OUTER if k is not PrimitiveKind.INSTANCE))]}
-    for routine in (intersect_all, occluded_by_buffer)
+    occluded_by_buffer: {"features": [Features(tuple(k for k in _OUTER if k is not PrimitiveKind.INSTANCE))]}
 }
 ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
 for_each_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)

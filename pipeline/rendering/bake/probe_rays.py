@@ -193,10 +193,10 @@ class ProbeRays:
     def sample_emitters(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         """The irradiance from the large ones and from the small, by corner of a map and then by probe."""
         fields = self._tracer.world.fields
+        if not fields["emitters"]:
+            return None, None
         if not fields["small_emitters"]:
-            return self._emitted(fields["sample_emitters"], self._density) if fields[
-                "emitters"
-            ] else None, None
+            return self._emitted(fields["sample_emitters"], self._density), None
         large = self._emitted(sample_large_emitters.address(), self._density)
         return large, self._emitted(sample_small_emitters.address(), 0)
 
