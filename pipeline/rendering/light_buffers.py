@@ -4,6 +4,7 @@ A buffer changes no result. The thread that finds that one would pay builds it, 
 """
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class LightBuffers:
     def begin_film(self) -> None:
         self._before = self._single_rays.copy()
 
-    def update(self, hints: np.ndarray, share_done: float) -> None:
+    def update(self, hints: np.ndarray, share_done: float, is_cancelled: Callable[[], bool]) -> None:
         """Takes a thread's counts, builds any buffer that would pay, and hands it all that there are."""
         if not self._is_wanted:
             return
@@ -45,7 +46,7 @@ class LightBuffers:
                 self._packets += own["packets"]
                 self._single_rays += own["single_rays"]
             own["packets"] = own["single_rays"] = 0
-            while (number := self._claim(share_done)) is not None:
+            while not is_cancelled() and (number := self._claim(share_done)) is not None:
                 self._build(number)
         if self.built:
             own["buffer"], own["read_buffer"] = self._addresses, self._routine

@@ -63,7 +63,7 @@ class TileJob:
         totals = film.new_totals()
         state["totals"] = address(totals)
         while film.share_taken < 1 and not self._is_cancelled():
-            self._light_buffers.update(worker.hints, film.share_taken)
+            self._light_buffers.update(worker.hints, film.share_taken, self._is_cancelled)
             self._render_tiles(worker.memory, film.array, state, max(1, _BATCH // film.rounds))
             worker.collect_counts()
         self._states.append(state)

@@ -131,3 +131,21 @@ def test_a_render_builds_buffers_as_it_goes_and_its_picture_is_the_same(threads,
         pictures.append(renderer.render_window().picture)
         assert sorted(renderer.light_buffers.built) == built
     assert (pictures[0] == pictures[1]).all()
+
+
+def test_a_cancelled_render_builds_no_more_buffers(monkeypatch):
+    lights = [PointLight(position=(x, 3, 1)) for x in range(3)]
+    camera = Camera(position=(0, 0.5, 2.5), look_at=(0, 0, 0))
+    renderer = Renderer(
+        Scene(camera=camera, objects=clutter(np.random.default_rng(3)), lights=lights), threads=1
+    )
+
+    def build_and_cancel(*arguments):
+        renderer.cancel()
+        return BuiltBuffer(*arguments)
+
+    monkeypatch.setattr(light_buffers, "_FEWEST_RAYS", -(10**9))
+    monkeypatch.setattr(light_buffers, "_FEWEST_SINGLE_RAYS_PER_PACKET", 0)
+    monkeypatch.setattr(light_buffers, "BuiltBuffer", build_and_cancel)
+    renderer.render_window()
+    assert len(renderer.light_buffers.built) == 1
