@@ -118,6 +118,7 @@ class _Compiler:
         self.writes: set[str] = set()
         self.builtins: set[str] = set()
         steps = (step for plan in self.graph.plans.values() for step in plan.steps)
+        self._constants_kernels: dict[Hashable, int] = {}
         self._has_lookups = any(uses(step.shader).builtins & BAKED_LOOKUPS.keys() for step in steps)
 
     def slots_of(self, recipe: Recipe) -> tuple[int, ...]:
@@ -171,7 +172,12 @@ class _Compiler:
 
         plans = self._evaluated_plans(recipe, _BEFORE_LIGHTING, evaluated, CONSTANTS)
         plans += self._lookup_plans(recipe) if self._has_lookups else []
-        return self._plans_kernel(f"{recipe}.evaluated", recipe, CONSTANTS_SLOT, plans)
+        # Most only say that a channel varies, and so are the same for many recipes.
+        key = _literal_writes(plans) or recipe
+        if key not in self._constants_kernels:
+            title = f"{recipe}.evaluated"
+            self._constants_kernels[key] = self._plans_kernel(title, recipe, CONSTANTS_SLOT, plans)
+        return self._constants_kernels[key]
 
     def _lookup_plans(self, recipe: Recipe) -> list[tuple[Stage, Plan]]:
         """Which baked lookups it may reach: while users' Ray channels are all 0, and if they are not."""
@@ -319,3 +325,17 @@ class _Compiler:
             for kernel in self._in_module:
                 self.kernels[len(self.kernels) + 1] = kernel(code)
             self._module, self._in_module = Module(), []
+
+
+def _literal_writes(plans: Sequence[tuple[Stage, Plan]]) -> Hashable:
+    """What the plans do, if that is only to set whole channels to literals."""
+    writes = []
+    for stage, plan in plans:
+        for node in (node for step in plan.all_steps for node in step.shader.body):
+            if not (isinstance(node, tree.Assign) and node.part is None):
+                return None
+            value = node.value.operand if isinstance(node.value, tree.Convert) else node.value
+            if not isinstance(value, tree.Literal):
+                return None
+            writes.append((stage, node.place, repr(value.value)))
+    return tuple(writes)

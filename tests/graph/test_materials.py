@@ -6,6 +6,7 @@ from pytest import approx
 
 from pipeline import UserError, render
 from pipeline.rendering.renderer import Renderer
+from pipeline.scheduler.world import CONSTANTS_SLOT
 from tests.support import ball, center, scene_of, wall
 
 SHADERS = """
@@ -120,3 +121,15 @@ def test_faults_in_an_entry(entry, message):
 def test_the_defaults_cannot_be_replaced_by_accident():
     with pytest.raises(UserError, match="holds the default shaders"):
         render(scene_of([ball("StageDefaults")], "material StageDefaults {}"))
+
+
+def test_recipes_with_the_same_constants_share_the_kernel_that_finds_them():
+    glows = ["Surface:Position.x", "noise(Surface:Position)", "2", "3"]
+    text = "\n".join(
+        f"material M{n} {{ surface properties {{ Surface:Emission = {glow} }} }}"
+        for n, glow in enumerate(glows)
+    )
+    renderer = Renderer(scene_of([ball(f"M{n}", (3 * n, 0, 0)) for n in range(4)], vsl=text))
+    bindings = renderer.shading.bindings[:4]
+    kernels = [renderer.program.slots[binding.recipe][CONSTANTS_SLOT] for binding in bindings]
+    assert kernels[0] == kernels[1] and len(set(kernels)) == 3
