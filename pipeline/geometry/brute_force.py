@@ -120,9 +120,7 @@ def _intersect_solids(search: Search, progress: PacketState, kinds: Sequence[Pri
                         progress.cross(met, bvh.opaque[solid.binding])
                 continue
             with region(1) as test:
-                hit = SOLIDS[kind](solid.values).intersect(
-                    search.rays, lambda needed: test.leave(~(needed & progress.live.value).any())
-                )
+                hit = progress.intersect_solid(kind, solid.values, test)
                 progress.record_hit(hit, index, bvh.opaque[solid.binding])
 
 

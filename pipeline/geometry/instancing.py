@@ -6,7 +6,6 @@ from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features, Leaf, lea
 from pipeline.geometry.csg import intersect_csg
 from pipeline.geometry.field_instances import intersect_field
 from pipeline.geometry.packets import Rays
-from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import Hit
 from pipeline.geometry.search import PacketState, QueryKind, Search, each_case, is_nearer, is_valid
@@ -61,7 +60,7 @@ def _enter(outer: Search, index: Int, root: Int, mask: Bool) -> Bool:
                     triangles = search._replace(features=Features((kind,)))
                     traverse(triangles, root, progress, in_main_tree=False)
                 elif query_kind is not QueryKind.CLOSEST_FRONT:
-                    _test_solid(search, leaf_at(bvh.leaves, root).lane(0), kind, progress)
+                    _test_solid(leaf_at(bvh.leaves, root).lane(0), kind, progress)
             met.value = mask & (
                 ~progress.live.value if query_kind is QueryKind.ANY_HIT else local.primitive >= 0
             )
@@ -77,10 +76,8 @@ def _each_kind(root: Int, kinds: list[PrimitiveKind]) -> Iterator[PrimitiveKind]
     return each_case(root & KIND_MASK, sorted(kinds, key=lambda kind: kind is PrimitiveKind.TRIANGLE))
 
 
-def _test_solid(search: Search, solid: Leaf, kind: PrimitiveKind, progress: PacketState) -> None:
+def _test_solid(solid: Leaf, kind: PrimitiveKind, progress: PacketState) -> None:
     """A stretched solid is alone in its tree, and testing it costs less than setting up a traversal."""
     with region(1) as test:
-        hit = SOLIDS[kind](solid.values).intersect(
-            search.rays, lambda needed: test.leave(~(needed & progress.live.value).any())
-        )
+        hit = progress.intersect_solid(kind, solid.values, test)
         progress.record_hit(hit, solid.primitives, solid.opaque)

@@ -156,10 +156,9 @@ class _Query:
                     test.leave(~met.any())
                     progress.cross(met & self._shears.edge_test(triangle, live), opaque)
                 else:
-                    hit = SOLIDS[kind](primitive.values).intersect(
-                        rays, lambda needed: test.leave(~(needed & live).any())
+                    progress.record_hit(
+                        progress.intersect_solid(kind, primitive.values, test), number, opaque
                     )
-                    progress.record_hit(hit, number, opaque)
 
     def test_together(self, keys: Array[Int], total: Int) -> None:
         with region(1) as tests:

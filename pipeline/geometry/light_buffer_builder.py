@@ -10,7 +10,7 @@ from pipeline.geometry.flattened import Flattened, kinds_of
 from pipeline.geometry.light_buffer import ACROSS_BITS, CHUNK, MOST_UNLISTED, UP_BITS, Face, LightBuffer
 from pipeline.geometry.light_buffer_raster import Outlines, rasterize
 from pipeline.shapes.pieces import PrimitiveKind
-from pipeline.util.vectors import GOLDEN_RATIO, across, unit
+from pipeline.util.vectors import across, sample_indices, unit
 from vsl.lanes import address
 
 _CELL = np.array([1 << ACROSS_BITS, 1 << UP_BITS])
@@ -49,8 +49,7 @@ def hulls_of(flat: Flattened) -> Hulls:
     centers[..., solids], radii[:, solids] = values[:3, None, solids], abs(values[3, solids])
     centers[:, 1, cones] += values[4:7, cones] * values[11, cones]
     radii[1, cones] = abs(values[7, cones])
-    # By the golden ratio, since primitives often come in a pattern.
-    picked = (np.arange(_SAMPLE) * GOLDEN_RATIO % 1 * len(kinds)).astype(int)
+    picked = sample_indices(len(kinds), _SAMPLE)
     some = centers[..., picked].astype(float)
     size = _middle(np.ptp(some, axis=1).max(axis=0) + 2 * radii[0, picked])
     radii += _ROUNDING * (abs(centers).max(axis=(0, 1)) + radii)

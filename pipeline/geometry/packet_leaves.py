@@ -4,7 +4,6 @@ from pipeline.geometry.bvh import Leaf
 from pipeline.geometry.frustum import Frustum
 from pipeline.geometry.frustum_culling import TriangleCuller
 from pipeline.geometry.packets import Rays
-from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit
 from pipeline.geometry.primitives.triangle import Shear, Triangle
 from pipeline.geometry.search import PacketState, QueryKind, Search
@@ -90,10 +89,7 @@ class LeafTester:
             self.effort.value += leaf.count
             for lane in count(0, leaf.count):
                 with region(1) as test:
-                    hit = SOLIDS[kind](leaf.lane(lane).values).intersect(
-                        self._search.rays,
-                        lambda needed: test.leave(~(needed & self._progress.live.value).any()),
-                    )
+                    hit = self._progress.intersect_solid(kind, leaf.lane(lane).values, test)
                     self._record_hit(hit, leaf.lane(lane))
 
     def _record_hit(self, hit: Hit, one: Leaf) -> None:

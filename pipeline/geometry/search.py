@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeVar
 
 from pipeline.geometry.bvh import Bvh, Features
 from pipeline.geometry.packets import Rays
-from pipeline.geometry.primitives.solid import Hit
+from pipeline.geometry.primitives import SOLIDS
+from pipeline.geometry.primitives.solid import Hit, Values
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import WIDTH, Bool, Int, Routine, Variable, length_squared, masked, region, select, when
+from vsl.lanes import WIDTH, Bool, Int, Routine, Scope, Variable, length_squared, masked, region, select, when
 
 Kind = TypeVar("Kind", bound=IntEnum)
 
@@ -53,6 +54,12 @@ class PacketState:
     def __init__(self, search: Search, mask: Bool) -> None:
         self._search = search
         self.live, self.crossed = Variable(mask), Variable(Bool(False), WIDTH)
+
+    def intersect_solid(self, kind: PrimitiveKind, values: Values, test: Scope) -> Hit:
+        """The whole packet against one solid. Leaves `test` as soon as no live lane can meet it."""
+        return SOLIDS[kind](values).intersect(
+            self._search.rays, lambda needed: test.leave(~(needed & self.live.value).any())
+        )
 
     def record_hit(self, hit: Hit, primitive: Int, opaque: Int) -> None:
         """`opaque` is -1 or 0."""

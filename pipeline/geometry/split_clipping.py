@@ -12,7 +12,7 @@ from pipeline.geometry.bvh import PADDING
 from pipeline.geometry.bvh_builder import NUMBER_BIAS, Reference
 from pipeline.geometry.primitives.cone import Cone
 from pipeline.shapes.pieces import PrimitiveKind
-from pipeline.util.vectors import GOLDEN_RATIO, half_areas
+from pipeline.util.vectors import half_areas, sample_indices
 
 Boxes = tuple[np.ndarray, np.ndarray]
 Cutter = Callable[[np.ndarray, int], Boxes]
@@ -110,8 +110,7 @@ def split_references(references: np.ndarray, primitives: np.ndarray) -> np.ndarr
     """The same array if splitting would not pay."""
     if len(references) < _FEWEST:
         return references
-    # By the golden ratio, since primitives often come in a pattern.
-    sample = references[(np.arange(_SAMPLE) * GOLDEN_RATIO % 1 * len(references)).astype(int)]
+    sample = references[sample_indices(len(references), _SAMPLE)]
     saved = _areas(sample).sum() - sum(_areas(each).sum() for each in _split(sample, primitives))
     around = half_areas(sample["low"].min(axis=0).astype(float), sample["high"].max(axis=0))
     if saved * len(references) / _SAMPLE <= _LEAST_SAVING * around:

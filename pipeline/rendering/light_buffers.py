@@ -23,7 +23,7 @@ _MOST_PRIMITIVES = 1 << 21
 class LightBuffers:
     def __init__(self, geometry: Geometry, lights: np.ndarray) -> None:
         self._geometry, self._lights, self._lock = geometry, lights, threading.Lock()
-        self._size = size = int(np.diff(geometry.flat.tree_starts)[-1])
+        size = int(np.diff(geometry.flat.tree_starts)[-1])
         self._cost = _RAYS_PER_PRIMITIVE * size + _FEWEST_RAYS
         self._room = _MOST_PRIMITIVES // size if size and may_have_buffer(geometry.features) else 0
         self._is_open = (lights["area"] == 0) & (lights["radius"] == 0) & (self._room > 0)

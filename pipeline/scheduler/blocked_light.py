@@ -3,7 +3,7 @@
 from pipeline.geometry import Bvh
 from pipeline.scheduler.geometry_calls import closest
 from pipeline.scheduler.kernel_dispatch import traits_of
-from pipeline.scheduler.spawning import RELATIVE_NUDGE, aim_shadow_ray
+from pipeline.scheduler.spawning import RELATIVE_NUDGE, aim_shadow_ray, samples_emitter
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Job, LightRecord, Mode, Trait
 from vsl.builtins.optics import luminance
@@ -29,7 +29,7 @@ def samples_of(light: LightRecord, frame: Frame, mode: Mode) -> Int:
 def add_unblocked(thread: Thread, frame: Frame, mode: Mode, light: Vec, arrives: Bool) -> None:
     """A catcher's shadow is in the photograph already, and an emitter's far side is no light at all."""
     world, rays, counts = thread.world, thread.child_of(frame).rays, Variable(Bool(True), arrives.width)
-    is_emitter = frame.light.pointer.equals(world.lights.address(world.light_count + 1))
+    is_emitter = samples_emitter(thread, frame)
     screens = select(is_emitter, Int(Trait.CATCHES_SHADOWS | Trait.GLOWS), Int(Trait.CATCHES_SHADOWS))
     with when(~arrives & (is_emitter | world.does(Job.SHADOWS_OF_CATCHERS))):
         rays.origin = frame.shadow_origin

@@ -192,15 +192,15 @@ def _is_whole(ray: Frame, mask: Bool, mode: Mode) -> Bool:
 def _put(thread: Thread, ray: Frame, mask: VaryingBool, with_hit: Bool, *, mode: Mode) -> None:
     """`ray.deferred.sum` is the one that waits for each ray's light."""
     queue, number = RayQueue(thread.queue), 2 * ray.depth - with_hit.as_int()
-    wave, stays_together = queue.waves[number], mask.all() | _is_whole(ray, mask, mode)
+    wave, stays_together = queue.waves[number], Bool(False)
     queue.last_wave, thread.media_kept = maximum(queue.last_wave, number), thread.media_used
     if mode.sampling:
-        with when(stays_together):
+        with when(stays_together := mask.all() | _is_whole(ray, mask, mode)):
             packet = queue.packets[_new_packet(queue, wave)]
             packet.lanes = mask.bits()
             for row, source in _each_row(thread, ray, mode, with_hit):
                 packet.rows[row] = source.load(VaryingInt)
-    with when(~stays_together | (not mode.sampling)):
+    with when(~stays_together):
         for lane in each_lane(mask):
             with when(wave.free_lane == 0):
                 wave.open = _new_packet(queue, wave)

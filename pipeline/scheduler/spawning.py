@@ -58,13 +58,19 @@ def spawn_origin(frame: Frame, origin: Vec, direction: Vec) -> Vec:
     return start.value
 
 
+def samples_emitter(thread: Thread, frame: Frame) -> Bool:
+    """Whether the frame's light is the record that stands for emitters."""
+    world = thread.world
+    return frame.light.pointer.equals(world.lights.address(world.light_count + 1))
+
+
 def aim_shadow_ray(thread: Thread, frame: Frame, rays: Rays) -> None:
     """From its origin. One that a smooth mesh has lifted must not overshoot, into a ceiling perhaps."""
     world, direction, distance = thread.world, frame["Light:Direction"], frame["Light:Distance"]
     rays.direction, rays.distance = direction, distance * SHORT_OF_LIGHT
     with when(world.wants(Need.SHADOW_LIFT)):
         # Emitters are sampled from the lifted point.
-        is_emitter = frame.light.pointer.equals(world.lights.address(world.light_count + 1))
+        is_emitter = samples_emitter(thread, frame)
         with when(~is_emitter & is_nonzero(frame.point.shadow_lift) & (distance < _FARTHEST_AIMED)):
             to_light = frame.point.position - rays.origin + direction * distance
             way = length(to_light)

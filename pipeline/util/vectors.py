@@ -37,6 +37,11 @@ def spread_over_sphere(count: int, start: float = 0) -> np.ndarray:
     return np.column_stack([radii * np.cos(turns), heights, radii * np.sin(turns)])
 
 
+def sample_indices(length: int, count: int) -> np.ndarray:
+    """Spread by the golden ratio, since the things that are sampled often come in a pattern."""
+    return (np.arange(count) * GOLDEN_RATIO % 1 * length).astype(int)
+
+
 def half_areas(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Of boxes, whose corners' coordinates come first along the last axis."""
     x, y, z = (high[..., axis] - low[..., axis] for axis in range(3))

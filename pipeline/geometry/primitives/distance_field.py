@@ -42,6 +42,7 @@ from vsl.lanes import (
     Vec,
     active,
     address,
+    can_compact,
     clamp,
     compacted,
     compacted_if_few,
@@ -219,7 +220,7 @@ def _march(function: Function, path: _Path, begun: _Progress) -> Float:
     )
     with loop(width) as steps:
         if width > FEW_LANES:
-            with when(active().count() <= FEW_LANES):
+            with when(can_compact()):
                 now = here.distance, here.clearance, next_step, shortest, ceiling, last_slope
                 (found.value,) = compacted(go_on, *path, *(each.value for each in now))
                 # Nothing is left to refine.
