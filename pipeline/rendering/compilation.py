@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-from pipeline.geometry import Features, Geometry, bvh_builder, closest, flatten, occluded
+from pipeline.geometry import Geometry, bvh_builder, closest, flatten, occluded
+from pipeline.geometry.brute_force import MOST_PRIMITIVES
 from pipeline.rendering.aovs import Outputs, watched_entries
 from pipeline.rendering.recording import Recording
 from pipeline.rendering.scene_images import SceneTextures, load_textures
@@ -40,7 +41,7 @@ class ResolvedScene:
             self.shapes = shapes
         self.flatten_seconds = perf_counter() - started
         if shapes:
-            self._on_flattened(shapes.features)
+            self._on_flattened()
             surfaces, owners = shapes.bindings, list(shapes.binding_objects)
         else:
             surfaces = [getattr(shape, "material", None) for shape in scene.objects]
@@ -53,7 +54,7 @@ class ResolvedScene:
         with self._gathering():
             self.textures: SceneTextures = load_textures(scene, self.shading.textures)
 
-    def _on_flattened(self, features: Features) -> None:
+    def _on_flattened(self) -> None:
         """Called before the shaders are read."""
 
     @contextmanager
@@ -88,10 +89,17 @@ class CompiledScene(ResolvedScene):
         flattening = self.flatten_seconds
         self.seconds = {"compile": perf_counter() - started - flattening, "build": flattening}
 
-    def _on_flattened(self, features: Features) -> None:
-        """Gives LLVM work for as long as the shaders are parsed."""
+    def _on_flattened(self) -> None:
+        """Gives LLVM work for as long as the shaders are parsed.
+
+        A small scene waits for its build, which adds brute force to its features and so needs other code.
+        """
+        if isinstance(self.shapes, Geometry) or len(self.shapes.primitives) > MOST_PRIMITIVES:
+            self.begin_ray_queries()
+
+    def begin_ray_queries(self) -> None:
         for routine in (closest, occluded) if self.scene.lights else (closest,):
-            routine.code(features=features)
+            routine.code(features=self.shapes.features)
 
     def build_geometry(self, threads: int | None) -> Geometry:
         """Builds the BVH, unless that is done."""

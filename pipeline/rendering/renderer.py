@@ -73,6 +73,7 @@ class Renderer:
     def _link(self, compiled: CompiledScene, threads: int | None) -> None:
         self.geometry = compiled.build_geometry(threads)
         started = perf_counter()
+        compiled.begin_ray_queries()
         self.scene, self.recording, self.outputs = compiled.scene, compiled.recording, compiled.outputs
         self.shading, self.program, self.textures = compiled.shading, compiled.program, compiled.textures
         self._stack = stack_for(self.program, 0)
