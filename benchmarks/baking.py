@@ -131,13 +131,7 @@ CASES = {
     "surface cache": Case(room("PathDiffuse", TRACED | {"HitLighting": 1}), room("PathDiffuse", TRACED)),
     "screen colour": ball_case({"HitLighting": 2}),
     "reflection probe": ball_case({"MaxDistance": 0.2, "UseProbe": True}),
-    "rough reflection": Case(
-        rough_ball(TRACED | {"Roughness": 0.5}),
-        rough_ball(ROUGH_METAL),
-    ),
-    "prefiltered reflection": Case(
-        rough_ball(TRACED | {"Roughness": 0.5, "Prefiltered": True}), rough_ball(ROUGH_METAL)
-    ),
+    "rough reflection": Case(rough_ball(TRACED | {"Roughness": 0.5}), rough_ball(ROUGH_METAL)),
 }
 
 

@@ -27,6 +27,8 @@ _BEHIND = 0.4
 _LAST_RESORT = 1e-6
 # The weight of a buried probe that shows the mean of a ring. With none, light would jump at the cell's face.
 _RINGED = 0.3
+# The maps of the cosine lobe, which are all that `arriving` reads.
+_DIFFUSE = slice(len(corner_directions(MAP_ROWS)))
 
 
 def _lattice(region: Region, probes: int) -> Lattice:
@@ -86,19 +88,19 @@ class IrradianceGrid:
         )
         grid["planes"], grid["records"], grid["maps"] = map(address, (self._walls, self._probes, self._maps))
         grid["without_emitters"] = self._maps[1:].size // 3
-        grid["glossy"] = len(corner_directions(MAP_ROWS)) * probes
+        grid["glossy"] = _DIFFUSE.stop * probes
         if "reflection_probe" in self._tracer.engine.lookups:
             grid["in_the_open"] = in_the_open.address()
         return grid
 
-    def _convolve(self, radiance: np.ndarray) -> None:
-        maps = self._maps[-1]
-        np.matmul(self._rays.sky.lobes, radiance.reshape(len(radiance), -1), out=maps.reshape(len(maps), -1))
+    def _convolve(self, radiance: np.ndarray, rows: slice = slice(None)) -> None:
+        maps, lobes = self._maps[-1, rows], self._rays.sky.lobes[rows]
+        np.matmul(lobes, radiance.reshape(len(radiance), -1), out=maps.reshape(len(maps), -1))
         if self._large is not None:
-            maps += self._large
+            maps += self._large[rows]
         self._fill_buried(maps)
         if self._small is not None:
-            np.add(maps, self._small, out=self._maps[0])
+            np.add(maps, self._small[rows], out=self._maps[0, rows])
 
     def _fill_buried(self, maps: np.ndarray) -> None:
         buried = np.flatnonzero(self._rays.is_buried)
@@ -130,10 +132,10 @@ class IrradianceGrid:
             radiance.reshape(-1, 3)[places] = direct.reshape(-1, 3)[places] + bounced
 
         irradiance_at.native()
-        self._convolve(radiance)
+        self._convolve(radiance, _DIFFUSE)
         for _ in range(self._tracer.scene.bake.bounces - 1):
             self._tracer.share(len(chunks), relight, chunk=1)
-            self._convolve(radiance)
+            self._convolve(radiance, _DIFFUSE)
 
     def _first_guess(self) -> np.ndarray:
         """Surfaces are as bright as the sky that a probe sees, unless it sees little, as from a room."""
@@ -145,7 +147,7 @@ class IrradianceGrid:
             return np.where(hit.T[..., None], surfaces, sky.means[:, None])
 
         guess = light / np.maximum(share, _OPEN)
-        self._convolve(radiance(guess))
+        self._convolve(radiance(guess), _DIFFUSE)
         # A crevice sees little sky too, but unlike a room it opens out within a few cells.
         way_out = sky.directions[missed.argmax(axis=1)]
         outside = self.arriving(self._lattice.centers + way_out * (_CREVICE * self._lattice.cell), way_out)

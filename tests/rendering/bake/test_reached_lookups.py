@@ -34,12 +34,12 @@ def lookups(*entries):
     ("parameters", "expected"),
     [
         ({}, set()),
-        ({"Roughness": 0.7}, {"irradiance"}),
-        ({"Roughness": 0.7, "Prefiltered": True}, {"prefiltered_radiance"}),
-        ({"Prefiltered": True}, set()),
+        ({"Roughness": 0.7}, {"prefiltered_radiance"}),
+        ({"Roughness": 0.7, "Prefiltered": False}, {"irradiance"}),
+        ({"Prefiltered": False}, set()),
         ({"UseProbe": True}, {"reflection_probe"}),
-        ({"HitLighting": 1}, {"irradiance", "surface_cache"}),
-        ({"HitLighting": 2}, {"irradiance", "surface_cache", "screen_color", "screen_visibility"}),
+        ({"HitLighting": 1}, {"prefiltered_radiance", "surface_cache"}),
+        ({"HitLighting": 2}, {"prefiltered_radiance", "surface_cache", "screen_color", "screen_visibility"}),
     ],
 )
 def test_only_the_tables_that_the_values_reach_are_baked(parameters, expected):

@@ -32,19 +32,19 @@ def test_a_miss_reads_the_environment_in_the_mirror_direction():
 @pytest.mark.parametrize("roughness", [0.5, 0.9])
 def test_from_the_threshold_up_no_ray_is_cast_and_the_lobe_is_about_the_mirror_direction(roughness):
     # A cosine lobe keeps two thirds of a linear sky's slope. With the view direction's sign wrong, it falls.
-    light, rays = look(Roughness=roughness, RoughnessBlend=0.2)
+    light, rays = look(Roughness=roughness, RoughnessBlend=0.2, Prefiltered=False)
     np.testing.assert_allclose(light, MIRROR / 3 + 0.5, atol=0.01)
     assert rays == 0
 
 
 @pytest.mark.parametrize("roughness", [0.5, 0.7, 1])
-def test_a_prefiltered_reflection_is_as_blurred_as_rough_metal(roughness):
+def test_a_baked_reflection_is_as_blurred_as_rough_metal(roughness):
     def picture(samples, **material):
         tables = {"materials": {"it": material}, "environment": {"material": "Compass"}, "bake": ROOMY}
         scene = scene_of([ball("it", radius=0.01)], SKIES, fov=0.12, **tables)
         return render(scene, size=[4, 4], samples=samples).image
 
-    baked = picture(4, use="TracedReflections", Roughness=roughness, Prefiltered=True)
+    baked = picture(4, use="TracedReflections", Roughness=roughness)
     np.testing.assert_allclose(
         baked, picture(1024, use="RoughMetal", color=1, roughness=roughness), atol=0.025
     )
@@ -54,8 +54,9 @@ def test_a_prefiltered_reflection_is_as_blurred_as_rough_metal(roughness):
     ("roughness", "traced"), [(0.1, 1), (0.2, 1), (0.3, 0.75), (0.4, 0.5), (0.55, 0.125)]
 )
 def test_the_fade_is_linear(roughness, traced):
-    light, rays = look(sky="Half", Roughness=roughness, RoughnessThreshold=0.6, RoughnessBlend=0.4)
-    rough, _ = look(sky="Half", Roughness=1)
+    cosine = {"sky": "Half", "Prefiltered": False}
+    light, rays = look(Roughness=roughness, RoughnessThreshold=0.6, RoughnessBlend=0.4, **cosine)
+    rough, _ = look(Roughness=1, **cosine)
     np.testing.assert_allclose(rough, (1 + MIRROR[1]) / 2, atol=0.015)
     np.testing.assert_allclose(light, traced + (1 - traced) * rough, atol=1e-4)
     assert rays == 1
