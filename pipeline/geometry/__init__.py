@@ -7,6 +7,7 @@ from pipeline.geometry.bvh import Bvh, Features
 from pipeline.geometry.flatten import flatten
 from pipeline.geometry.ray_queries import closest, occluded, touching
 from pipeline.geometry.scene_geometry import Geometry, build
+from pipeline.geometry.surface_details import lift_shadows
 from pipeline.geometry.surface_interaction import describe
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "closest",
     "describe",
     "flatten",
+    "lift_shadows",
     "occluded",
     "touching",
 ]

@@ -10,27 +10,25 @@ class Gathered:
     """
 
     def __init__(self, start: Pointer, indices: list[Int], stride: int) -> None:
-        self._start, self._indices, self._stride = start, indices, stride
+        self._start, self.indices, self._stride = start, indices, stride
         self._groups: dict[int, list[Float]] = {}
 
     @classmethod
     def at(cls, start: Pointer, index: Int, stride: int) -> "Gathered":
         """The fields are as wide as the index. A single record needs no transposing."""
-        if index.width <= 1:
-            return cls(start.offset(index, stride), [], stride)
-        return cls(start, [index.lane(lane) for lane in range(index.width)], stride)
+        return cls(start, [index] if index.width <= 1 else [*map(index.lane, range(index.width))], stride)
 
     def uncached(self) -> "Gathered":
         """For use in a block of its own."""
-        return Gathered(self._start, self._indices, self._stride)
+        return Gathered(self._start, self.indices, self._stride)
 
     def __getitem__(self, field: int) -> Float:
-        if not self._indices:
-            return self._start.offset(field, 4).load(Float)
+        if len(self.indices) == 1:
+            return self._start.offset(self.indices[0], self._stride).offset(field, 4).load(Float)
         group = field // 4
         if group not in self._groups:
             start = self._start.offset(group, 16)
-            rows = [start.offset(index, self._stride).load(Float4) for index in self._indices]
+            rows = [start.offset(index, self._stride).load(Float4) for index in self.indices]
             quarters = [_transposed(*rows[first : first + 4]) for first in range(0, len(rows), 4)]
             self._groups[group] = [_joined(*column) for column in zip(*quarters, strict=True)]
         return self._groups[group][field % 4]

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 
 from pipeline.geometry.bvh import INHERITED, KIND_MASK, Bvh, CsgStep, Features, Primitive, Vertex
 from pipeline.geometry.gather import Gathered
+from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Bool, Int, Record, Variable, Vec, select, when
+from vsl.lanes import Bool, Int, Record, Variable, Vec, active, each_lane, select, when
 
 
 def label(records: Gathered, field: str, layout: type[Record] = Primitive) -> Int:
@@ -74,9 +75,9 @@ class HitRecord:
             with when(self.met_kind == PrimitiveKind.INSTANCE):
                 yield InstanceTransform(self.met.uncached())
 
-    def each_kind(self) -> Iterator[tuple[PrimitiveKind, Gathered]]:
+    def each_kind(self, only: PrimitiveKind | None = None) -> Iterator[tuple[PrimitiveKind, Gathered]]:
         """A block for the lanes that met each kind, with their primitives' values."""
-        for kind in self._kinds:
+        for kind in self._kinds if only is None else [only]:
             with when(self.tag & KIND_MASK == kind) if len(self._kinds) > 1 else nullcontext():
                 yield kind, self._primitives.uncached()
 
@@ -91,8 +92,20 @@ class HitRecord:
         return [corners[corner].as_int() for corner in range(3)]
 
     def vertices(self) -> list[Gathered]:
-        start = self._bvh.vertices.pointer
-        return [Gathered.at(start, number, Vertex.dtype.itemsize) for number in self.vertex_numbers()]
+        """The numbers are read lane by lane, since that is how they are used."""
+        corners = [self._bvh.corners.starting_at(3 * index) for index in self._primitives.indices]
+        start, size = self._bvh.vertices.pointer, Vertex.dtype.itemsize
+        return [Gathered(start, [each[corner] for each in corners], size) for corner in range(3)]
+
+
+def prefetch_vertices(bvh: Bvh, rays: Rays) -> None:
+    """Each slice would wait for its triangles, and then for their vertices. This way all wait at once."""
+    primitives, corners, vertices = bvh.primitives, bvh.corners, bvh.vertices
+    for lane in each_lane(active()):
+        primitive = rays.lane(lane).primitive
+        primitives.address(primitive).prefetch()
+        for corner in range(3):
+            vertices.address(corners.starting_at(3 * primitive)[corner]).prefetch()
 
 
 def vertex_field(vertex: Gathered, field: str) -> Vec:

@@ -23,11 +23,10 @@ UV = 1
 TANGENTS = 2
 LOCAL_POSITION = 4
 VERTEX_COLOR = 8
-SHADOW_LIFT = 16
-SHADING_TANGENTS = 32
-VERTEX_EXTRAS = 64
-PART = 128
-EVERY_DETAIL = 255
+SHADING_TANGENTS = 16
+VERTEX_EXTRAS = 32
+PART = 64
+EVERY_DETAIL = 127
 
 MOST_IGNORED = 8
 # A light may lie on a surface, as an area light does; its shadow rays stop this much short.

@@ -9,7 +9,6 @@ from pipeline.geometry.packets import (
     LOCAL_POSITION,
     PART,
     SHADING_TANGENTS,
-    SHADOW_LIFT,
     TANGENTS,
     UV,
     VERTEX_COLOR,
@@ -66,10 +65,7 @@ def _add_to_slice(
         surface.part_id = Int(1)
         with when(~bvh.parts.pointer.is_null()):
             surface.part_id = 1 + record.part(index)
-    for _ in asked(SHADOW_LIFT):
-        surface.shadow_lift = Vec.filled(0)
-    lift = SHADOW_LIFT if features.smooth else 0
-    if not details & (UV | TANGENTS | SHADING_TANGENTS | VERTEX_COLOR | VERTEX_EXTRAS | lift):
+    if not details & (UV | TANGENTS | SHADING_TANGENTS | VERTEX_COLOR | VERTEX_EXTRAS):
         return
     for kind, values in record.each_kind():
         if kind is not PrimitiveKind.TRIANGLE:
@@ -100,11 +96,6 @@ def _add_to_slice(
         for _ in asked(VERTEX_EXTRAS):
             with when(~bvh.extras.pointer.is_null()):
                 _add_extras(bvh, surface, record, Triangle(values.uncached()), weights)
-        for _ in asked(lift):
-            normals = _at_corners(vertices, "normal")
-            surface.shadow_lift = triangle.terminator_offset(
-                record.point, normals, weights, surface.entering ^ record.is_cut
-            )
     for frame, _ in record.instances():
         for _ in asked(TANGENTS):
             surface.tangent = frame.direction_out(surface.tangent)
@@ -115,8 +106,29 @@ def _add_to_slice(
         for _ in asked(VERTEX_EXTRAS):
             surface.to_second_u = frame.normal_out(surface.to_second_u)
             surface.to_second_v = frame.normal_out(surface.to_second_v)
-        for _ in asked(lift):
-            surface.shadow_lift = frame.direction_out(surface.shadow_lift)
+
+
+@routine
+def lift_shadows(
+    bvh: Bvh, rays: Rays, surface: SurfacePoint, mask: VaryingBool, *, features: Features
+) -> None:
+    """Apart from the other details, since only the hits that cast shadow rays need it."""
+    with masked(mask):
+        surface.shadow_lift = Vec.filled(0)
+        for lanes in each_slice():
+            _lift_slice(bvh, rays.slice(lanes), surface.slice(lanes), features)
+
+
+def _lift_slice(bvh: Bvh, rays: Rays, surface: SurfacePoint, features: Features) -> None:
+    record = HitRecord(bvh, rays.primitive & active().as_int(), features)
+    record.to_local(surface.position, rays.part)
+    for _, values in record.each_kind(only=PrimitiveKind.TRIANGLE):
+        triangle, normals = Triangle(values), _at_corners(record.vertices(), "normal")
+        surface.shadow_lift = triangle.terminator_offset(
+            record.point, normals, triangle.weights(record.point), surface.entering ^ record.is_cut
+        )
+    for frame, _ in record.instances():
+        surface.shadow_lift = frame.direction_out(surface.shadow_lift)
 
 
 def _add_extras(

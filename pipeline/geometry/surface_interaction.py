@@ -7,7 +7,7 @@ bounds the error that is left, and keeps spawned rays from meeting the surface t
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, Features
 from pipeline.geometry.field_instances import field_in, is_field
 from pipeline.geometry.gather import Gathered
-from pipeline.geometry.hit_record import HitRecord, label, vertex_field
+from pipeline.geometry.hit_record import HitRecord, label, prefetch_vertices, vertex_field
 from pipeline.geometry.packets import EVERY_DETAIL, Rays, SurfacePoint
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.distance_field import DistanceField, Function
@@ -161,6 +161,8 @@ def describe(
                 placing.leave(_place_on_fields(bvh, rays, surface))
             others = tuple(kind for kind in features.instanced_kinds if kind is not PrimitiveKind.FIELD)
             if (rest := features._replace(instanced_kinds=others)).surface_kinds:
+                if features.smooth and PrimitiveKind.TRIANGLE in features.kinds and WIDTH > 1:
+                    prefetch_vertices(bvh, rays)
                 for lanes in each_slice():
                     some = rays.slice(lanes)
                     _place(

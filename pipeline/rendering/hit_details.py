@@ -11,7 +11,6 @@ from pipeline.graph.recipes import Recipe
 from pipeline.rendering.aovs import Outputs
 from pipeline.rendering.scene_shading import Shading
 from pipeline.scheduler.ray_differentials import DIFFERENTIALS
-from pipeline.scheduler.world import Need
 from vsl.channels import DERIVATIVES
 from vsl.types import Stage
 
@@ -49,12 +48,12 @@ def _flags(channels: Iterable[str]) -> int:
     return sum({_DETAILS.get(name, 0) for name in names}) | DIFFERENTIALS * bool(names & _DERIVATIVES)
 
 
-def hit_details(program: Program, shading: Shading, outputs: Outputs, needs: Need) -> HitDetails:
+def hit_details(program: Program, shading: Shading, outputs: Outputs) -> HitDetails:
     def read_by(recipe: Recipe) -> int:
         kernels = (program.kernels[number] for number in program.slots[recipe] if number in program.kernels)
         return _flags(name for kernel in kernels for name in kernel.reads if name.startswith("Surface:"))
 
-    lift, live = packets.SHADOW_LIFT * (Need.SHADOW_LIFT in needs), _flags(program.live)
+    live = _flags(program.live)
     flags = np.zeros(len(shading.bindings), np.int32)
     if live:
         by_recipe = {recipe: read_by(recipe) for recipe in program.slots}
@@ -70,4 +69,4 @@ def hit_details(program: Program, shading: Shading, outputs: Outputs, needs: Nee
             ]
         )
     at_root = _flags([*outputs.root_channels, *program.read_in(Stage.IMAGE_PROCESSING)])
-    return HitDetails(flags | lift, at_root, live & packets.EVERY_DETAIL | lift)
+    return HitDetails(flags, at_root, live & packets.EVERY_DETAIL)

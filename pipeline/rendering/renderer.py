@@ -227,7 +227,7 @@ class Renderer:
         if self.mode.media and geometry.has_shared_faces():
             needs |= Need.SHARED_FACES
             world.update(is_shared_face=is_shared_face.address(features=geometry.features))
-        details = hit_details(program, self.shading, self.outputs, needs)
+        details = hit_details(program, self.shading, self.outputs)
         if details.described & SHADING_TANGENTS:
             geometry.prepare_tangents()
         optional = {name: routine for name, (need, routine) in _OPTIONAL.items() if need in needs}

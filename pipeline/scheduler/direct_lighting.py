@@ -7,6 +7,7 @@ from pipeline.scheduler.bsdf import power_heuristic
 from pipeline.scheduler.caustics import refracts
 from pipeline.scheduler.debug_events import Event, LightSource, report
 from pipeline.scheduler.emitters import Emitters, emitter_density, sample_emitters
+from pipeline.scheduler.geometry_calls import lift_shadows
 from pipeline.scheduler.incident_light import Strategy, receive_light
 from pipeline.scheduler.kernel_dispatch import has_trait, run_mixed, traits_of
 from pipeline.scheduler.light_paths import begin_parts, end_direct_light
@@ -167,7 +168,9 @@ def _takes_found_lights(thread: Thread, frame: Frame) -> Bool:
 def place_shadow_origin(thread: Thread, frame: Frame) -> None:
     with unmasked():
         frame.shadow_origin = offset_origin(frame, Bool(False))
-        with when(thread.world.wants(Need.SHADOW_LIFT)):
+    with when(thread.world.wants(Need.SHADOW_LIFT)):
+        lift_shadows(thread.world, frame.rays, frame.point)
+        with unmasked():
             frame.shadow_origin += frame.point.shadow_lift
 
 

@@ -24,6 +24,7 @@ def routine_addresses(features: geometry.Features, needs: Need, details: int) ->
         "occluded": begun(geometry.occluded) if Need.SHADOWS in needs else None,
         "touching": begun(geometry.touching) if Need.TOUCHING in needs else None,
         "describe": begun(geometry.describe, details=details),
+        "lift_shadows": begun(geometry.lift_shadows) if Need.SHADOW_LIFT in needs else None,
     }
     return {name: address() if address else 0 for name, address in pending.items()}
 
@@ -46,3 +47,7 @@ def occluded(world: World, rays: Rays, hint: Pointer) -> tuple[Bool, Bool]:
 def describe(world: World, rays: Rays, point: SurfacePoint, depth: IntLike = 1) -> None:
     wanted = select(depth == 1, world.root_details, 0)
     geometry.describe.signature.call(world.describe, world.bvh, rays, point, active(), wanted, world.details)
+
+
+def lift_shadows(world: World, rays: Rays, point: SurfacePoint) -> None:
+    geometry.lift_shadows.signature.call(world.lift_shadows, world.bvh, rays, point, active())

@@ -209,6 +209,7 @@ class World(Record):
     touching: Pointer
     is_shared_face: Pointer
     describe: Pointer
+    lift_shadows: Pointer
     # What is read of each binding's hits, and what is recorded of the camera's besides.
     details: Array[Int]
     root_details: Int

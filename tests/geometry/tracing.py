@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from pipeline.geometry import Bvh, closest, describe, occluded, touching
+from pipeline.geometry import Bvh, closest, describe, lift_shadows, occluded, touching
 from pipeline.geometry.packets import EVERY_DETAIL, Hint, Ignored, Rays, SurfacePoint
 from vsl.lanes import Array, Int, Record, VaryingBool, VaryingInt, count, routine
 
@@ -37,6 +37,8 @@ def _run(bvh: Bvh, jobs: Array[Job], total: Int, hint: Hint, *, query, features)
             describe(
                 bvh, rays, job.points[0], job.mask, details, bvh.opaque, features=features, details=details
             )
+        if query == "details" and features.smooth:
+            lift_shadows(bvh, rays, job.points[0], job.mask & (rays.primitive >= 0), features=features)
 
 
 def unit(vectors):

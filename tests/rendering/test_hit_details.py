@@ -37,7 +37,7 @@ def scene(extra="Mirror", **keys):
 
 def test_only_the_materials_that_read_a_detail_have_it():
     made = renderer.Renderer(Scene.from_dict(scene()))
-    flags = hit_details(made.program, made.shading, made.outputs, renderer.Need(0)).by_binding
+    flags = hit_details(made.program, made.shading, made.outputs).by_binding
     assert (flags[:4] & (UV | LOCAL_POSITION)).tolist() == [UV, LOCAL_POSITION, 0, 0]
 
 
