@@ -137,7 +137,8 @@ class Node(Record):
     # Low x, high x, low y and so on. An empty place has a box that is inside out.
     planes: Annotated[Array[Float4], Inline(6)]
     children: Int4
-    unused: Int4
+    # A byte for each octant: see `child_order`.
+    orders: Annotated[Array[Int], Inline(2)]
 
 
 class Leaf(Record):
@@ -150,8 +151,9 @@ class Leaf(Record):
     primitives: Int4
     # -1 where the primitive stops shadow rays outright, and otherwise 0.
     opaque: Int4
-    values: Annotated[Array[Float4], Inline(12)]
+    # A ray that misses reads only the values, so they start a cache line.
     unused: Int4
+    values: Annotated[Array[Float4], Inline(12)]
 
 
 class Quad(Record):

@@ -20,6 +20,7 @@ from pipeline.geometry.bvh import (
     Primitive,
     leaf_at,
 )
+from pipeline.geometry.child_order import set_orders
 from pipeline.geometry.primitives.triangle import Triangle
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
@@ -342,6 +343,7 @@ def _build_subtree(build_state: BuildState, task: BuildTask) -> None:
                 planes[2 * axis], planes[2 * axis + 1] = low.lane(axis), high.lane(axis)
             child.slot = node.address_of("children").offset(lane, 4)
             _build_subtree(build_state, child)
+        set_orders(node)
 
 
 @routine

@@ -1,11 +1,12 @@
 """Single-ray traversal of the BVH, interleaved, for incoherent rays.
 
 One ray's traversal is a chain of loads and unpredictable branches, which leaves the processor mostly idle. So
-each ray has its own stack, a step has no branch, and the rays take steps in turn: their chains overlap. Sets
-of rays are bits of an Int. Leaves are tested with branches, and nodes are not prefetched: both are faster so.
+each ray has its own stack, a step has no branch, and the rays take steps in turn: their chains overlap.
+Leaves are tested with branches, and nodes are not prefetched: both are faster so.
 """
 
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator
+from typing import Annotated
 
 from pipeline.geometry.bvh import (
     KIND_MASK,
@@ -20,13 +21,13 @@ from pipeline.geometry.bvh import (
     leaf_at,
     node_at,
 )
-from pipeline.geometry.child_order import arrange, order_code
+from pipeline.geometry.child_order import arrange, octant_of
 from pipeline.geometry.packets import Ignored, Rays, surface_key
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit, Require
-from pipeline.geometry.primitives.triangle import Shear, Triangle
+from pipeline.geometry.primitives.triangle import Shear, Triangle, edge_test, turned_axes
 from pipeline.geometry.search import QueryKind, Search, each_case, is_nearer
-from pipeline.geometry.slabs import Slabs, axes_of
+from pipeline.geometry.slabs import Slabs, axes_of, spread
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     INFINITY,
@@ -44,9 +45,10 @@ from vsl.lanes import (
     Routine,
     Variable,
     VaryingInt,
+    Vec,
     Vec4,
+    Wide,
     copysign,
-    count,
     dot,
     each_distinct,
     each_lane,
@@ -57,209 +59,190 @@ from vsl.lanes import (
     region,
     routine,
     select,
-    shuffle_bytes,
     unmasked,
     when,
 )
 
 
 class _RayState(Record):
-    scale: Vec4
-    limit: Float4
     near_shift: Vec4
     far_shift: Vec4
-    rows: Annotated[Array[Int], Inline(6)]
-    # The top of the stack, and what is there: the next thing to visit.
-    top: Int
-    link: Int
-    axis: Int
+    scale: Float4
+    limit: Float4
+    intercepts: Annotated[Vec, Wide(4, 2)]
     slopes: Pair
-    intercepts: Pair
+    # Where in a node the near and far planes are, and where in a leaf the rows of the shear's axes.
+    rows: Annotated[Array[Int], Inline(6)]
+    axes: Annotated[Array[Int], Inline(3)]
+    octant: Int
+    # The top of the stack, and what is there: the next thing to visit.
+    top: Pointer
+    link: Int
+    # The ray's lane.
+    number: Int
     links: Annotated[Array[Int], Inline(STACK_LENGTH)]
-    # How soon the ray enters each link's box.
-    entries: Annotated[Array[Float], Inline(STACK_LENGTH)]
 
     @property
     def slabs(self) -> Slabs:
-        rows, scale = tuple(self.rows[index] for index in range(6)), self.scale
+        rows, scale = tuple(self.rows[index] for index in range(6)), spread(self.scale)
         return Slabs(rows[:3], rows[3:], scale, self.near_shift, scale, self.far_shift)
 
 
-class _Visit(NamedTuple):
-    """One ray at one node. The last two are known once the boxes have been tested."""
+class _WorkList:
+    """The rays that are at nodes, or those at leaves."""
 
-    lane: Int
-    state: Pointer
-    node: Pointer
-    order: Int
-    near: Float
+    def __init__(self) -> None:
+        self._start = Array.on_stack(Pointer, WIDTH + 1).pointer
+        self._end = Variable(self._start)
 
+    def has_length(self, length: int) -> Bool:
+        return self._end.value.equals(self._start.offset(length, 8))
 
-def _cull_stack(state: _RayState, top: Int, distance: Float) -> Int:
-    """Takes out of the stack what lies beyond a hit, and gives the new top."""
-    kept = Variable(Int(1))
-    for index in count(1, top + 1):
-        entry = state.entries[index]
-        state.links[kept.value], state.entries[kept.value] = state.links[index], entry
-        kept.value -= (entry <= distance).as_int()
-    return kept.value - 1
+    def append(self, state: _RayState, wanted: Bool) -> None:
+        self._end.value.store(Pointer, state.pointer)
+        self._end.value = self._end.value.offset(select(wanted, 1, 0), 8)
+
+    def each(self, drain: bool = False) -> Iterator[_RayState]:
+        """While it is drained, each ray may be appended again."""
+        place, end = Variable(self._start), self._end.value
+        if drain:
+            self._end.value = self._start
+        with when(~end.equals(self._start)), loop() as turns:
+            state, place.value = _RayState(place.value.load(Pointer)), place.value.offset(8)
+            yield state
+            turns.leave(place.value.equals(end))
 
 
 class _InterleavedTraversal:
-    def __init__(self, search: Search, lanes: Int, ignored: Ignored) -> None:
+    def __init__(self, search: Search, ignored: Ignored) -> None:
         self._search, self._ignored = search, ignored
         self._is_shadow = search.query_kind is QueryKind.ANY_HIT
         self._states: Array[_RayState] = Array.on_stack(_RayState, WIDTH)
         self._nodes, self._leaves = search.bvh.nodes, search.bvh.leaves
         self._orders = search.bvh.orders
-        self.unfinished = Variable(lanes)
-        self.at_node, self.at_instance, self.blocked, self.crossed = (Variable(Int(0)) for _ in range(4))
+        self.at_node, self.at_leaf = _WorkList(), _WorkList()
+        self.at_instance, self.blocked, self.crossed = (Variable(Int(0)) for _ in range(3))
 
     def start(self, lane: Int, root: Int) -> None:
         state, ray = self._states[lane], self._search.rays.lane(lane)
         origin, direction = axes_of(ray.origin), axes_of(ray.direction)
         scale = 1 / copysign(maximum(abs(direction), MIN_DIRECTION, no_nan=True), direction)
-        padding = copysign(origin * PADDING, direction)
-        slabs = Slabs.of(direction.as_int() < 0, origin + padding, scale, origin - padding, scale)
-        state.scale = slabs.near_scale
-        state.near_shift = slabs.near_shift
-        state.far_shift = slabs.far_shift
+        padding, backward = copysign(origin * PADDING, direction), direction.as_int() < 0
+        slabs = Slabs.of(backward, origin + padding, scale, origin - padding, scale)
+        state.scale, state.near_shift, state.far_shift = scale, slabs.near_shift, slabs.far_shift
         for index, row in enumerate(slabs.near_rows + slabs.far_rows):
             state.rows[index] = row
         if PrimitiveKind.TRIANGLE in self._search.leaf_kinds:
-            state.axis, state.slopes, state.intercepts = Shear.of(ray)
-        state.limit = ray.distance
-        state.links[0], state.links[1], state.top, state.link = NOTHING, root, Int(1), root
+            axis, state.slopes, state.intercepts = Shear.of(ray)
+            for index, row in enumerate(turned_axes(axis)):
+                state.axes[index] = row
+        state.limit, state.octant, state.number = ray.distance, octant_of(backward), lane
+        state.links[0], state.links[1], state.top = NOTHING, root, state.links.address(1)
+        self._move(state, state.top, root)
 
-    def _move(self, lane: Int, state: _RayState, top: Int, link: Int) -> None:
+    def _move(self, state: _RayState, top: Pointer, link: Int) -> None:
         state.top, state.link = top, link
-        self.at_node.value |= select(link & KIND_MASK == 0, 1 << lane, 0)
-        self.unfinished.value ^= link.unsigned_shift(31) << lane
+        self.at_node.append(state, link & KIND_MASK == 0)
+        # Neither a node nor NOTHING, whose kinds are the least and the greatest.
+        self.at_leaf.append(state, (link + 1) & (KIND_MASK - 1) != 0)
 
-    def _fetch(self, lanes: Int) -> _Visit:
-        """The lowest lane's; with none, one that must not be used."""
-        lane = lanes.trailing_zeros() & (WIDTH - 1)
-        state = self._states[lane]
-        return _Visit(lane, state.pointer, node_at(self._nodes, state.link).pointer, Int(0), Float(0, 4))
+    def _pop(self, state: _RayState) -> None:
+        top = state.top.offset(-4)
+        self._move(state, top, top.load(Int))
 
-    def _order(self, entered: Bool, near: Float) -> Int:
-        return order_code(entered, None if self._is_shadow else near)
+    def _push(self, state: _RayState, top: Pointer, node: Node, entered: Bool) -> Pointer:
+        """Puts the entered children in the node's place on the stack. Gives the new top."""
+        links, pushed = arrange(self._orders, node, state.octant, entered)
+        top.store(Int4, links)
+        return top.offset(-4).offset(pushed, 4)
 
-    def _test(self, visit: _Visit) -> _Visit:
-        state = _RayState(visit.state)
-        entered, near = state.slabs.enter(Node(visit.node), state.limit)
-        return visit._replace(order=self._order(entered, near), near=near)
+    def visit_nodes(self) -> None:
+        """In two passes, since the processor overlaps more turns of a short loop."""
+        for state in self.at_node.each():
+            node = node_at(self._nodes, state.link)
+            state.top = self._push(state, state.top, node, state.slabs.enter(node, state.limit)[0])
+        for state in self.at_node.each(drain=True):
+            self._move(state, state.top, state.top.load(Int))
 
-    def _finish(self, visit: _Visit) -> None:
-        state = _RayState(visit.state)
-        self._move(
-            visit.lane, state, *self._push(state, state.top, Node(visit.node), visit.order, visit.near)
-        )
-
-    def visit_nodes(self, lanes: Int) -> None:
-        """Software pipelining: a turn fetches one visit, tests the one before, and finishes a third."""
-        rest = Variable(lanes & (lanes - 1))
-        carried = [Variable(part) for part in (*self._fetch(rest.value), *self._test(self._fetch(lanes)))]
-
-        def visits() -> tuple[_Visit, _Visit]:
-            parts, size = [each.value for each in carried], len(_Visit._fields)
-            return _Visit._make(parts[:size]), _Visit._make(parts[size:])
-
-        with loop() as turns:
-            turns.leave(rest.value == 0)
-            rest.value &= rest.value - 1
-            fetched, tested = visits()
-            following = *self._fetch(rest.value), *self._test(fetched)
-            self._finish(tested)
-            for variable, part in zip(carried, following, strict=True):
-                variable.value = part
-        self._finish(visits()[1])
-
-    def _push(self, state: _RayState, top: Int, node: Node, code: Int, near: Float) -> tuple[Int, Int]:
-        """Puts the entered children in the node's place on the stack. Gives the new top, and its link."""
-        below = state.links[top - 1]
-        order, pushed, nearest = arrange(self._orders, code)
-        state.links.address(top).store(Int4, shuffle_bytes(node.children, order))
-        if not self._is_shadow:
-            state.entries.address(top).store(Int4, shuffle_bytes(near.as_int(), order))
-        # Read back from the stack, the next link would come much later.
-        link = select(pushed != 0, node.address_of("children").offset(nearest).load(Int), below)
-        return top + pushed - 1, link
-
-    def descend_alone(self, lane: Int) -> None:
+    def descend_alone(self) -> None:
         """Goes on to the next leaf. With no other ray to interleave, predicted branches are quicker."""
-        state = self._states[lane]
-        slabs, limit, top, link = state.slabs, state.limit, Variable(state.top), Variable(state.link)
-        with loop() as descent:
-            node = node_at(self._nodes, link.value)
-            entered, near = slabs.enter(node, limit)
-            bits = entered.bits()
-            with region(1) as step:
-                with when(bits == 0):
-                    top.value -= 1
-                    link.value = state.links[top.value]
-                    step.leave()
-                for child in range(4):
-                    with when(bits == 1 << child):
-                        link.value = node.lane(child).children
+        for state in self.at_node.each(drain=True):
+            slabs, limit, top, link = state.slabs, state.limit, Variable(state.top), Variable(state.link)
+            with loop() as descent:
+                node = node_at(self._nodes, link.value)
+                entered = slabs.enter(node, limit)[0]
+                bits = entered.bits()
+                with region(1) as step:
+                    with when(bits == 0):
+                        top.value = top.value.offset(-4)
+                        link.value = top.value.load(Int)
                         step.leave()
-                top.value, link.value = self._push(state, top.value, node, self._order(entered, near), near)
-            descent.leave(link.value & KIND_MASK != 0)
-        self._move(lane, state, top.value, link.value)
+                    for child in range(4):
+                        with when(bits == 1 << child):
+                            link.value = node.lane(child).children
+                            step.leave()
+                    top.value = self._push(state, top.value, node, entered)
+                    link.value = top.value.load(Int)
+                descent.leave(link.value & KIND_MASK != 0)
+            self._move(state, top.value, link.value)
 
-    def visit_leaf(self, lane: Int) -> None:
-        state = self._states[lane]
-        link, top = state.link, Variable(state.top - 1)
-        leaf = leaf_at(self._leaves, link)
-        with region(1) as visit:
-            found, distance = Variable(Bool(False), 4), Variable(Float(0), 4)
-            with region(1) as test:
-                for kind in each_case(link & KIND_MASK, self._search.leaf_kinds):
-                    if kind is PrimitiveKind.INSTANCE:
-                        self.at_instance.value |= 1 << lane
-                        visit.leave()
+    def visit_leaves(self) -> None:
+        for state in self.at_leaf.each(drain=True):
+            link = state.link
+            leaf = leaf_at(self._leaves, link)
+            with region(1) as visit:
+                found, distance = Variable(Bool(False), 4), Variable(Float(0), 4)
+                with region(1) as test:
+                    for kind in each_case(link & KIND_MASK, self._search.leaf_kinds):
+                        if kind is PrimitiveKind.INSTANCE:
+                            self.at_instance.value |= 1 << state.number
+                            visit.leave()
+                        else:
+                            found.value, distance.value = self._intersect(
+                                state, leaf, kind, lambda condition: test.leave(~condition.any())
+                            )
+                    hit = Hit(found.value, distance.value)
+                    if self._is_shadow:
+                        met = hit.found & (hit.distance < state.limit)
+                        self._cross(state, met.any(), (met.as_int() & leaf.opaque != 0).any())
                     else:
-                        found.value, distance.value = self._intersect(
-                            lane,
-                            leaf,
-                            kind,
-                            lambda condition: test.leave(~condition.any()),
-                        )
-                hit = Hit(found.value, distance.value)
-                if self._is_shadow:
-                    met = hit.found & (hit.distance < state.limit)
-                    self._cross(lane, met.any(), (met.as_int() & leaf.opaque != 0).any(), top)
-                else:
-                    self._keep_nearest(lane, leaf, hit, top)
-            self._move(lane, state, top.value, state.links[top.value])
+                        self._keep_nearest(state, leaf, hit)
+                self._pop(state)
 
-    def _intersect(self, lane: Int, leaf: Leaf, kind: PrimitiveKind, require: Require) -> Hit:
-        ray, state = self._search.rays.lane(lane), self._states[lane]
+    def _intersect(self, state: _RayState, leaf: Leaf, kind: PrimitiveKind, require: Require) -> Hit:
+        ray = self._search.rays.lane(state.number)
         fronts_only = self._search.query_kind is QueryKind.CLOSEST_FRONT
         if kind is PrimitiveKind.TRIANGLE:
-            triangle, shear = Triangle(leaf.values), Shear(state.axis, state.slopes, state.intercepts)
-            found, distance = triangle.intersect(ray, shear, lambda _: None)
-            return Hit(found & (dot(triangle.normal, ray.direction) < 0) if fronts_only else found, distance)
+            triangle = Triangle(leaf.values)
+            rows = [leaf.values.starting_at(state.axes[index]) for index in range(3)]
+            inside = edge_test(rows, state.slopes, state.intercepts)
+            ahead, distance = triangle.meet_plane(ray)
+            return Hit(
+                inside & ahead & (dot(triangle.normal, ray.direction) < 0 if fronts_only else True), distance
+            )
         if fronts_only:
             return Hit(Bool(False), Float(0))
         return SOLIDS[kind](leaf.values).intersect(ray, require)
 
-    def _cross(self, lane: Int, met: Bool, blocked: Bool, top: Variable[Int]) -> None:
-        self.crossed.value |= met.as_int() & (1 << lane)
-        self.blocked.value |= blocked.as_int() & (1 << lane)
-        top.value = select(blocked, 0, top.value)
+    def _cross(self, state: _RayState, met: Bool, blocked: Bool) -> None:
+        """Comes before the pop, which takes a blocked ray to the bottom of its stack."""
+        self.crossed.value |= met.as_int() & (1 << state.number)
+        self.blocked.value |= blocked.as_int() & (1 << state.number)
+        state.top = select(blocked, state.links.address(1), state.top)
 
-    def _keep_nearest(self, lane: Int, leaf: Leaf, hit: Hit, top: Variable[Int]) -> None:
-        ray, state = self._search.rays.lane(lane), self._states[lane]
+    def _keep_nearest(self, state: _RayState, leaf: Leaf, hit: Hit) -> None:
+        ray = self._search.rays.lane(state.number)
         met = hit.found & (hit.distance <= state.limit)
         if self._search.query_kind is QueryKind.CLOSEST_OF_OTHERS:
-            met &= ~self._ignored.lane(lane).holds(surface_key(self._search.bvh.primitives[leaf.primitives]))
+            met &= ~self._ignored.lane(state.number).holds(
+                surface_key(self._search.bvh.primitives[leaf.primitives])
+            )
         with when(met.any()):
             distance = lowest(select(met, hit.distance, INFINITY))
             primitive = lowest(select(met & (hit.distance == distance), leaf.primitives, 2**31 - 1))
-            with when(is_nearer(ray, Hit(Bool(True), distance), primitive)):
-                ray.distance, ray.primitive, state.limit = distance, primitive, distance
-                top.value = _cull_stack(state, top.value, distance)
+            is_kept = is_nearer(ray, Hit(Bool(True), distance), primitive)
+            ray.primitive = select(is_kept, primitive, ray.primitive)
+            ray.distance, state.limit = distance, distance
 
     def visit_instances(self) -> None:
         """Rays wait at instances until all have, so that those at the same one enter it as a packet."""
@@ -281,10 +264,10 @@ class _InterleavedTraversal:
                     blocked.value |= bits & leaf.opaque
         for lane in each_lane(waiting):
             state = self._states[lane]
-            top, state.limit = Variable(state.top - 1), rays.lane(lane).distance
+            state.limit = rays.lane(lane).distance
             if self._is_shadow:
-                self._cross(lane, met.value >> lane & 1 != 0, blocked.value >> lane & 1 != 0, top)
-            self._move(lane, state, top.value, state.links[top.value])
+                self._cross(state, met.value >> lane & 1 != 0, blocked.value >> lane & 1 != 0)
+            self._pop(state)
         self.at_instance.value = 0
 
 
@@ -302,23 +285,18 @@ def traverse(
 ) -> tuple[Int, Int]:
     """For an any-hit query, gives the lanes that are blocked and those that met anything."""
     search = Search(bvh, rays, query_kind, features, intersect_instance)
-    traversal = _InterleavedTraversal(search, lanes, ignored)
+    traversal = _InterleavedTraversal(search, ignored)
     for lane in each_lane(lanes):
         traversal.start(lane, root)
-    traversal.at_node.value = select(root & KIND_MASK == 0, lanes, 0)
     with loop() as rounds:
-        stepping, traversal.at_node.value = traversal.at_node.value, Int(0)
-        is_alone = traversal.unfinished.value & (traversal.unfinished.value - 1) == 0
-        with when(~is_alone & (stepping != 0)):
-            traversal.visit_nodes(stepping)
-        with when(is_alone & (stepping != 0)):
-            traversal.descend_alone(stepping.trailing_zeros())
-        for lane in each_lane(
-            traversal.unfinished.value & ~(traversal.at_node.value | traversal.at_instance.value)
-        ):
-            traversal.visit_leaf(lane)
-        rounds.leave(traversal.unfinished.value == 0)
-        if PrimitiveKind.INSTANCE in features.kinds:
-            with when(traversal.unfinished.value == traversal.at_instance.value):
+        is_alone = traversal.at_node.has_length(1) & traversal.at_leaf.has_length(0)
+        with when(is_alone):
+            traversal.descend_alone()
+        with when(~is_alone):
+            traversal.visit_nodes()
+        traversal.visit_leaves()
+        with when(traversal.at_node.has_length(0)), when(traversal.at_leaf.has_length(0)):
+            rounds.leave(traversal.at_instance.value == 0)
+            if PrimitiveKind.INSTANCE in features.kinds:
                 traversal.visit_instances()
     return traversal.blocked.value, traversal.crossed.value

@@ -13,7 +13,7 @@ def axes_of(vec: Vec) -> Float:
     return Float.from_lanes([*vec, 0.0])
 
 
-def _spread(axes: Float) -> Vec:
+def spread(axes: Float) -> Vec:
     return Vec(*(axes.shuffle([axis] * 4) for axis in range(3)))
 
 
@@ -36,10 +36,10 @@ class Slabs(NamedTuple):
         return cls(
             near_rows,
             tuple(row ^ _ROW for row in near_rows),
-            _spread(front_scale),
-            _spread(-front * front_scale),
-            _spread(back_scale),
-            _spread(-back * back_scale),
+            spread(front_scale),
+            spread(-front * front_scale),
+            spread(back_scale),
+            spread(-back * back_scale),
         )
 
     def enter(self, node: Node, limit: Float) -> tuple[Bool, Float]:

@@ -413,7 +413,11 @@ class Float(Scalar):
     __rmul__, __radd__ = __mul__, __add__
 
     def __sub__(self, other: FloatLike) -> Float:
-        return self + -Float.of(other) if _accepts(Float, other) else NotImplemented
+        if not _accepts(Float, other):
+            return NotImplemented
+        other = Float.of(other)
+        # Broadcast before it is negated, a number can come straight from memory.
+        return self + -(other if other.factors else other.widen(max(self.width, other.width)))
 
     def __rsub__(self, other: FloatLike) -> Float:
         return -self + other

@@ -21,16 +21,29 @@ class Shear(NamedTuple):
 
     @classmethod
     def of(cls, ray: Ray) -> "Shear":
-        x, y, z = abs(ray.direction)
-        is_z, is_y = z > maximum(x, y, no_nan=True), y > x
+        is_z, is_y = _longest(ray.direction)
 
         def longest_first(v: Vec) -> Vec:
             return select(is_z, Vec(v.z, v.x, v.y), select(is_y, Vec(v.y, v.z, v.x), v))
 
-        origin, direction = longest_first(ray.origin), longest_first(ray.direction)
+        return cls.along(longest_axis(ray.direction), longest_first(ray.origin), longest_first(ray.direction))
+
+    @classmethod
+    def along(cls, axis: Int, origin: Vec, direction: Vec) -> "Shear":
+        """The vectors start with that axis."""
         slopes = (Vec(direction.y, direction.z) * (1 / direction.x)).map(Float.rounded)
-        axis = select(is_z, 2, is_y.as_int() & 1)
         return cls(axis, slopes, Vec(origin.y, origin.z) - slopes * origin.x)
+
+
+def _longest(direction: Vec) -> tuple[Bool, Bool]:
+    """Whether it is along z, and if not, whether along y."""
+    x, y, z = abs(direction)
+    return z > maximum(x, y, no_nan=True), y > x
+
+
+def longest_axis(direction: Vec) -> Int:
+    is_z, is_y = _longest(direction)
+    return select(is_z, 2, is_y.as_int() & 1)
 
 
 class Triangle:
@@ -55,11 +68,7 @@ class Triangle:
 
     def edge_test(self, shear: Shear) -> Bool:
         """Whether the ray's line passes through it. The shear's axis must be uniform."""
-        z, x, y = rows_by_axis(self.values, shear.axis)
-        a, b, c = (Vec(x[n], y[n]) - shear.slopes * z[n] - shear.intercepts for n in (0, 3, 6))
-        sides = [(p.x * q.y).rounded() - (p.y * q.x).rounded() for p, q in ((a, b), (b, c), (c, a))]
-        # All three are 0 for a ray in the triangle's plane, which misses it.
-        return (minimum(*sides, no_nan=True) >= 0) ^ (maximum(*sides, no_nan=True) <= 0)
+        return edge_test(rows_by_axis(self.values, shear.axis), shear.slopes, shear.intercepts)
 
     def meet_plane(self, ray: Ray) -> Hit:
         return meet_plane(vector(self.values, 0), self.normal, ray)
@@ -110,9 +119,23 @@ class Triangle:
         return blend(lifts, weights)
 
 
+def turned_axes(axis: Int) -> list[Int]:
+    """The axis, and the two after it."""
+    return [Int(turns) >> 2 * axis & 3 for turns in (0b100100, 0b001001, 0b010010)]
+
+
 def rows_by_axis(rows: Any, axis: Int) -> list[Array[Float]]:
     """An array that starts with x, y and z, seen from the given axis and from the two after it."""
-    return [rows.starting_at(Int(turns) >> 2 * axis & 3) for turns in (0b100100, 0b001001, 0b010010)]
+    return [rows.starting_at(each) for each in turned_axes(axis)]
+
+
+def edge_test(rows: Sequence[Array[Float]], slopes: Vec, intercepts: Vec) -> Bool:
+    """`rows` are a triangle's values, by the axis of the shear."""
+    z, x, y = rows
+    a, b, c = (Vec(x[n], y[n]) - intercepts - slopes * z[n] for n in (0, 3, 6))
+    sides = [(p.x * q.y).rounded() - (p.y * q.x).rounded() for p, q in ((a, b), (b, c), (c, a))]
+    # All three are 0 for a ray in the triangle's plane, which misses it.
+    return (minimum(*sides, no_nan=True) >= 0) ^ (maximum(*sides, no_nan=True) <= 0)
 
 
 def uv_area(uvs: Sequence[Vec]) -> Float:
