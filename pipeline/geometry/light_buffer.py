@@ -207,7 +207,7 @@ class _Query:
         ray, primitive, met = search.rays.lane(lane), search.bvh.primitives[number], Variable(Bool(False))
         for kind in each_case(primitive.tag & KIND_MASK, search.leaf_kinds):
             if kind is PrimitiveKind.TRIANGLE:
-                self._shears.prepare()
+                self._shears.prepare(self.progress.live.value)
                 hit = Triangle(primitive.values).intersect(ray, self._shears.lane(lane), lambda _: None)
             else:
                 hit = SOLIDS[kind](primitive.values).intersect(ray, lambda _: None)

@@ -5,7 +5,7 @@ from pipeline.geometry.frustum import Frustum
 from pipeline.geometry.frustum_culling import TriangleCuller
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.solid import Hit
-from pipeline.geometry.primitives.triangle import Shear, Triangle
+from pipeline.geometry.primitives.triangle import Shear, Triangle, longest_axis, rows_by_axis
 from pipeline.geometry.search import PacketState, QueryKind, Search
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
@@ -18,50 +18,73 @@ from vsl.lanes import (
     Int,
     Record,
     Variable,
+    VaryingBool,
+    VaryingFloat,
     VaryingInt,
     VaryingPair,
+    Vec,
+    active,
     count,
+    each_distinct,
     each_lane,
     region,
+    unmasked,
     when,
 )
 
 
 class _Shears(Record):
-    axis: VaryingInt
+    """Of all the rays along one axis, and the lanes in which that is the longest."""
+
     slopes: VaryingPair
     intercepts: VaryingPair
+    lanes: VaryingBool
 
 
 class PacketShears:
     """What the watertight triangle test needs of each ray. It is worked out when first wanted."""
 
     def __init__(self, rays: Rays) -> None:
-        self._rays, self._shears = rays, _Shears.on_stack()
-        self._is_prepared = Variable(Bool(False))
-        # Bit n is set if some ray is longest along axis n.
+        self._rays = rays
+        self._shears: Array[_Shears] = Array.on_stack(_Shears, 3)
+        self._longest: Array[VaryingInt] = Array.on_stack(VaryingInt, 1)
+        # Bit n is set if some live ray is longest along axis n. One is usual.
         self._axes = Variable(Int(0))
 
-    def prepare(self) -> None:
-        with when(~self._is_prepared.value):
-            self._shears.axis, self._shears.slopes, self._shears.intercepts = Shear.of(self._rays)
-            self._is_prepared.value = True
+    def prepare(self, live: Bool) -> None:
+        """No other lanes may be asked for later."""
+        with when(self._axes.value == 0):
+            self._longest[0] = longest_axis(self._rays.direction)
+            with when(live):
+                for axis in each_distinct(self._longest[0]):
+                    lanes, shears = active(), self._shears[axis]
+                    origin, direction = (
+                        Vec(
+                            *(
+                                row[0]
+                                for row in rows_by_axis(
+                                    Array(VaryingFloat, self._rays.address_of(name)), axis
+                                )
+                            )
+                        )
+                        for name in ("origin", "direction")
+                    )
+                    with unmasked():
+                        _, shears.slopes, shears.intercepts = Shear.along(axis, origin, direction)
+                        shears.lanes = lanes
+                    self._axes.value |= 1 << axis
 
     def lane(self, lane: Int) -> Shear:
-        own = self._shears.lane(lane)
-        return Shear(own.axis, own.slopes, own.intercepts)
+        axis = self._longest.lane(lane)[0]
+        own = self._shears[axis].lane(lane)
+        return Shear(axis, own.slopes, own.intercepts)
 
     def edge_test(self, triangle: Triangle, live: Bool) -> Bool:
-        """It takes a turn for each axis along which some live rays are longest. One is usual."""
-        shears = self._shears
-        with when(self._axes.value == 0):
-            self.prepare()
-            for number in range(3):
-                self._axes.value |= (live & (shears.axis == number)).any().as_int() & (1 << number)
+        self.prepare(live)
         inside = Variable(Bool(False), WIDTH)
         for axis in each_lane(self._axes.value):
-            shear = Shear(axis, shears.slopes, shears.intercepts)
-            inside.value |= triangle.edge_test(shear) & (shears.axis == axis)
+            shears = self._shears[axis]
+            inside.value |= triangle.edge_test(Shear(axis, shears.slopes, shears.intercepts)) & shears.lanes
         return inside.value
 
 
