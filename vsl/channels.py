@@ -251,10 +251,11 @@ _OTHER_CHANNELS = [
 
 # Stages that give their channels a first value.
 STARTS_AFRESH = (Stage.CAMERA, Stage.LIGHT_PROPERTIES)
-# Reset at each hit only in scenes that use them.
-OPTIONAL = (
-    *(f"Surface:{field}" for field in ("Opacity", "Emission", "Diffuse", "RouletteDepth", "Gathers")),
-    *("Volume:Scattering", "Volume:Anisotropy"),
+# Each hit starts with their initial values.
+PROPERTIES = tuple(
+    channel
+    for channel in (*_SURFACE_CHANNELS, *_OTHER_CHANNELS)
+    if channel.initial is not None and Stage.SURFACE_PROPERTIES in channel.writers
 )
 ALBEDOS = tuple(channel.name for channel in _ALBEDOS)
 USER_SAMPLES = ("Surface", "Ray", "Image")

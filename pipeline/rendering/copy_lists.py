@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pipeline.graph.program import Program
 from pipeline.rendering.aovs import Outputs
 from pipeline.scheduler.world import Mode
-from vsl.channels import OPTIONAL, Channel
+from vsl.channels import PROPERTIES, Channel
 from vsl.lanes import ROW
 from vsl.types import Stage, Type
 
@@ -18,10 +18,17 @@ def _copies(channel: Channel, source: int, target: int) -> Moves:
     return [(source + part, target + part) for part in range(0, ROW * channel.type.size, ROW)]
 
 
+def _changed_by_scheduler(program: Program, mode: Mode) -> set[str]:
+    """The properties that it may leave at other than their initial values. A bake changes the colour."""
+    if any(recipe.sides for recipe in program.slots):
+        return {channel.name for channel in PROPERTIES} | {"Surface:Gathers"}
+    return {"Surface:Color", *["Surface:Opacity"] * mode.opacity, *{"Surface:Gathers"} & program.live}
+
+
 def row_moves(
     program: Program, channels: dict[str, Channel], outputs: Outputs, mode: Mode
 ) -> dict[str, Moves]:
-    """By the name of the World's field. A listener looks at every channel."""
+    """By the name of the World's field, but for `presets`. A listener looks at every channel."""
     rows, pending = program.layout.rows, program.layout.pending
     live = [channel for name, channel in channels.items() if name in program.live and name in rows]
     surface = [channel for channel in live if channel.sample == "Surface"]
@@ -51,13 +58,13 @@ def row_moves(
     cleared = [
         c for c in surface if (mode.events or c.name in seen_on_a_miss) and c.field not in _SET_ON_A_MISS
     ]
-    used = {*program.writes, *program.read_in(*Stage), *outputs.shader_channels, *(c.name for c in returned)}
-    optional = [
-        channels[name] for name in OPTIONAL if mode.sampling or mode.media or mode.events or name in used
-    ]
+    changed = {*program.writes, *(channel.name for channel in cleared), *_changed_by_scheduler(program, mode)}
+    properties = [c for c in (*PROPERTIES, channels["Surface:Gathers"]) if c.name != "Surface:Illumination"]
+    reset = [channel for channel in properties if channel.name in changed]
     return {
         "camera_resets": fills(inherited),
-        "resets": fills([*(channel for channel in surface if channel.is_user), *unset, *optional]),
+        "resets": fills([*(channel for channel in surface if channel.is_user), *unset, *reset]),
+        "presets": fills(channel for channel in properties if channel.initial and channel not in reset),
         "miss_resets": fills(cleared, zero=True),
         "returns": [move for c in returned for move in _copies(c, rows[c.name], traced(c))],
         "inheritance": [move for c in inherited for move in _copies(c, pending[c.field], rows[c.name])],

@@ -233,10 +233,12 @@ class Renderer:
         optional = {name: routine for name, (need, routine) in _OPTIONAL.items() if need in needs}
         for routine in optional.values():
             routine.code()
-        world.set_moves(row_moves(program, self.shading.declarations.channels, self.outputs, self.mode))
+        moves = row_moves(program, self.shading.declarations.channels, self.outputs, self.mode)
+        world.presets = moves.pop("presets")
+        world.set_moves(moves)
+        world.set_traits(constants.traits)
         world.update(
             needs=needs,
-            traits=world.keep(constants.traits),
             details=world.keep(details.by_binding),
             root_details=details.at_root,
             **routine_addresses(geometry.features, needs, details.described),

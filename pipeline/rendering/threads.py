@@ -71,6 +71,8 @@ class Worker:
         # With no media, nothing writes these.
         for channel, rows in (("Surface:Outside", 1), ("Ray:Medium", 1), ("Surface:MediaFilter", 3)):
             self.frames[:, BUILT_IN_ROWS[channel] :][:, : rows * ROW].view(np.float32)[:] = 1
+        for bits, row in world.presets:
+            self.frames[:, row : row + ROW].view(np.int32)[:] = bits
 
     def collect_counts(self) -> None:
         """Often enough that the scheduler's 32-bit counters cannot overflow."""

@@ -32,6 +32,8 @@ class WorldRecord:
         self.fields = self.array[0]
         self._kept: list[Any] = []
         self.side_spacing = 0
+        # The rows that are filled once in each frame, since nothing changes them.
+        self.presets: Moves = []
         self.lights, self.frames_per_level = LightRecord.allocate(0), 1
 
     def set_mode(self, mode: Mode) -> None:
@@ -88,6 +90,10 @@ class WorldRecord:
         surfaces = self._tables["slots"][: max(self._shading.surface_count, 1)]
         self.update(**{name: self.keep(table) for name, table in self._tables.items()})
         self.update(common=np.where((surfaces == surfaces[0]).all(axis=0), surfaces[0], VARIES))
+
+    def set_traits(self, traits: np.ndarray) -> None:
+        varying = np.bitwise_or.reduce(traits[: self._shading.surface_count] ^ traits[0])
+        self.update(traits=self.keep(traits), varying_traits=varying)
 
     def set_moves(self, lists: dict[str, Moves]) -> None:
         for name, moves in lists.items():

@@ -11,7 +11,7 @@ from pipeline.scheduler.sides import each_mix, each_side
 from pipeline.scheduler.surface_hits import crossings
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.visibility import hiding
-from pipeline.scheduler.world import SLOTS, Mode, Need, Trait
+from pipeline.scheduler.world import SLOT_COUNT, SLOTS, Mode, Need, Trait
 from pipeline.util.vectors import spread_over_sphere
 from vsl.builtins.elementary import cos, sin
 from vsl.channels import RayKind
@@ -121,7 +121,8 @@ def prepare_root(thread: Thread, mode: Mode) -> None:
             root["Surface:Outside"], thread.media_used = 1, Int(1)
             reset_surface(world, root)
             run_bound(thread, root, SLOTS[Stage.SURFACE_PROPERTIES], world.medium_binding)
-            fill_medium(thread, thread.media[0], root.lane(0), has_volume_shader(thread, root).lane(0))
+            volume = world.slots[world.medium_binding * SLOT_COUNT + SLOTS[Stage.VOLUME]]
+            fill_medium(thread, thread.media[0], root.lane(0), volume != world.default_volume)
             thread.camera_medium = find_medium(thread, world.view.position, mode)
             thread.media_kept = thread.media_used
 

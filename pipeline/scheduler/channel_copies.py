@@ -2,17 +2,7 @@
 
 from pipeline.scheduler.thread_state import Frame
 from pipeline.scheduler.world import RowMoves, World
-from vsl.channels import CHANNELS, OPTIONAL
 from vsl.lanes import VaryingInt, clamp, count
-from vsl.types import Stage
-
-_PROPERTIES = [
-    channel
-    for channel in CHANNELS.values()
-    if channel.initial is not None
-    and Stage.SURFACE_PROPERTIES in channel.writers
-    and channel.name not in OPTIONAL
-]
 
 
 def copy_rows(moves: RowMoves, source: Frame, target: Frame) -> None:
@@ -38,9 +28,7 @@ def _take_object_values(world: World, frame: Frame) -> None:
 
 
 def reset_surface(world: World, frame: Frame) -> None:
-    for channel in _PROPERTIES:
-        frame[channel.name] = channel.initial
-    frame["Surface:Alpha"] = 1
+    frame["Surface:Illumination"], frame["Surface:Alpha"] = 0, 1
     fill_rows(world.resets, frame)
     _take_object_values(world, frame)
     reset_next_ray(world, frame)

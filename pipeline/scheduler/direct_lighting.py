@@ -55,7 +55,7 @@ def prepare_lighting(thread: Thread, frame: Frame, mode: Mode) -> None:
     """Notes how the hit takes light. It has no scattered ray yet."""
     world = thread.world
     if mode.sampling:
-        traits = traits_of(world, frame.binding)
+        traits = traits_of(world, frame.binding, Trait.SCATTERS | Trait.OWN_ILLUMINATION)
         scatters = traits & Trait.SCATTERS != 0
         is_two_sided = frame["Surface:Translucent"] | (scatters & refracts(frame))
         first_samples = select(scatters, _FIRST_HIT_SAMPLES, _SAMPLES_WITHOUT_BSDF)

@@ -6,6 +6,7 @@ from pipeline.scheduler.world import SLOT_COUNT, SLOTS, VARIES, Mode, Trait, Wor
 from vsl.lanes import (
     Array,
     Bool,
+    BoolLike,
     Int,
     IntLike,
     Signature,
@@ -24,30 +25,33 @@ from vsl.types import Stage
 KERNEL = Signature((Thread, Frame, VaryingBool, VaryingInt))
 
 
-def _per_binding(table: Array[Int], bindings: Int, stride: int, offset: IntLike) -> Int:
-    """Most packets have one binding, and need no gather."""
-    first = bindings.lane(active().first())
-    values = Variable(table[first * stride + offset], bindings.width)
-    with when(bindings != first):
-        values.value = table[bindings * stride + offset]
+def _per_binding(table: Array[Int], bindings: Int, stride: int = 1, varies: BoolLike = True) -> Int:
+    """Most packets have one binding, and need no gather. Unless it `varies`, the first binding's will do."""
+    values = Variable(table[0], bindings.width)
+    with when(varies):
+        first = bindings.lane(active().first())
+        values.value = table[first * stride]
+        with when(bindings != first):
+            values.value = table[bindings * stride]
     return values.value
 
 
 def kernel_numbers(world: World, bindings: Int, slot: IntLike) -> Int:
-    """Each lane's kernel; 0 is none."""
-    return _per_binding(world.slots, bindings, SLOT_COUNT, slot)
+    """Each surface's kernel; 0 is none."""
+    return _per_binding(world.slots.starting_at(slot), bindings, SLOT_COUNT, world.common[slot] == VARIES)
 
 
-def traits_of(world: World, bindings: Int) -> Int:
-    return _per_binding(world.traits, bindings, 1, 0)
+def traits_of(world: World, bindings: Int, wanted: int = -1) -> Int:
+    """Of surfaces. Only the `wanted` traits are sure to be right."""
+    return _per_binding(world.traits, bindings, varies=world.varying_traits & wanted != 0)
 
 
 def details_of(world: World, bindings: Int) -> Int:
-    return _per_binding(world.details, bindings, 1, 0)
+    return _per_binding(world.details, bindings)
 
 
 def has_trait(world: World, bindings: Int, trait: Trait) -> Bool:
-    return traits_of(world, bindings) & trait != 0
+    return traits_of(world, bindings, trait) & trait != 0
 
 
 def _call(thread: Thread, frame: Frame, number: Int, bindings: Int) -> None:
@@ -59,7 +63,7 @@ def _call(thread: Thread, frame: Frame, number: Int, bindings: Int) -> None:
 def run_mixed(thread: Thread, frame: Frame, mask: VaryingBool, bindings: VaryingInt, slot: Int) -> None:
     """Lanes of different materials run together wherever they have the same kernel, as with defaults."""
     with masked(mask):
-        for number in each_distinct(kernel_numbers(thread.world, bindings, slot)):
+        for number in each_distinct(_per_binding(thread.world.slots.starting_at(slot), bindings, SLOT_COUNT)):
             _call(thread, frame, number, bindings)
 
 

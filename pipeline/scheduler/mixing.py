@@ -23,7 +23,7 @@ from pipeline.scheduler.sides import Mix, Side, copy_hit, copy_user_rays, each_m
 from pipeline.scheduler.surface_hits import take_properties
 from pipeline.scheduler.thread_state import Frame, LightParts, Thread
 from pipeline.scheduler.world import Mode, Need
-from vsl.channels import ALBEDOS, CHANNELS
+from vsl.channels import ALBEDOS, CHANNELS, PROPERTIES
 from vsl.lanes import (
     WIDTH,
     Bool,
@@ -47,15 +47,10 @@ from vsl.lanes import (
 )
 from vsl.types import Stage, Type
 
-_PROPERTIES = [
-    channel
-    for channel in CHANNELS.values()
-    if channel.initial is not None and Stage.SURFACE_PROPERTIES in channel.writers
-]
 # What a parent ray and the film see of the hit. The scheduler has yet to act on the other three.
 _BLENDED = [
     channel.name
-    for channel in _PROPERTIES
+    for channel in PROPERTIES
     if channel.type in (Type.FLOAT, Type.VEC3) and channel.field not in ("Illumination", "Opacity", "Local")
 ] + ["Surface:Normal", "Surface:UV", "Surface:Alpha"]
 _SAMPLED = [name for name, channel in CHANNELS.items() if Stage.SCATTER_SAMPLING in channel.writers]
@@ -78,7 +73,7 @@ def _find_shares(thread: Thread, frame: Frame, mix: Mix) -> None:
 
 def _sum_up(thread: Thread, frame: Frame, mix: Mix, mode: Mode, opacity: Float) -> None:
     """Gives the hit all sides' opacity and emission, and the diffuse light of those that share its ray."""
-    for channel in _PROPERTIES:
+    for channel in PROPERTIES:
         frame[channel.name] = 0 if channel.field == "Color" else channel.initial
     frame["Surface:Opacity"], normal = opacity, Variable(Vec.filled(0), WIDTH)
     for side in each_side(frame, mix):
@@ -117,7 +112,6 @@ def mix_properties(
                     own = side.frame
                     copy_hit(thread, frame, active(), own)
                     own.point.binding = mix.shares_binding + 1 + index
-                    own["Surface:Opacity"], own["Surface:Emission"] = 1, 0
                     take_properties(thread, own, Mode())
                     opacity.value += side.share * clamp(own["Surface:Opacity"], 0.0, 1.0)
                     # One ray cannot enter two media.

@@ -116,6 +116,8 @@ class Need(IntFlag):
     LIGHT_RECORDS = auto()
     LIGHTS_IN_SOLIDS = auto()
     SUPPLIED_LIGHT = auto()
+    # Something reads or sets a channel of the Traced Ray that the scheduler could do without.
+    RAY_CHANNELS = auto()
 
 
 class RowMove(Record):
@@ -232,6 +234,8 @@ class World(Record):
     common: Annotated[Array[Int], Inline(SLOT_COUNT)]
     parameters: Array[Pointer]
     traits: Array[Int]
+    # Those that some surfaces have and others lack.
+    varying_traits: Int
     default_volume: Int
     camera_binding: Int
     background_binding: Int
