@@ -16,6 +16,9 @@ from vsl.types import Stage
 
 # Fewer mirrors than this are large, and keep their reflections coherent.
 _MANY_PRIMITIVES = 300
+_RAY_CHANNELS = {
+    f"Traced Ray:{field}" for field in ("Origin", "Direction", "MaxDistance", "HitLighting", "Stop")
+}
 
 
 def sky_lights_all(scene: Scene) -> bool:
@@ -116,6 +119,10 @@ def needs_of(
         ),
         Need.LIGHTS_IN_SOLIDS: _may_light_solids(scene, constants, geometry),
         Need.SUPPLIED_LIGHT: "Traced Ray:Illumination" in writes,
+        Need.RAY_CHANNELS: mode.capture
+        or mode.events
+        or "trace" in program.builtins
+        or not _RAY_CHANNELS.isdisjoint({*writes, *program.read_in(*Stage)}),
         Need.FOOTPRINT: footprint,
         Need.CAMERA_CONE: footprint and has_own_camera,
         Need.DERIVATIVES: derivatives,

@@ -8,9 +8,9 @@ from pipeline.geometry import Bvh
 from pipeline.scheduler.bsdf import COUNTED
 from pipeline.scheduler.direct_lighting import takes_light
 from pipeline.scheduler.thread_state import Frame, Thread
-from pipeline.scheduler.world import Mode
+from pipeline.scheduler.world import Mode, Need
 from vsl.channels import RayKind
-from vsl.lanes import Bool, Int, Variable, is_nonzero, select, when
+from vsl.lanes import WIDTH, Bool, BoolLike, Int, Variable, is_nonzero, select, unmasked, when
 
 
 def is_gathering_ray(thread: Thread, frame: Frame, mode: Mode, across: Bool) -> Bool:
@@ -26,24 +26,30 @@ def note_rough_bounce(frame: Frame, ray: Frame) -> None:
     ray.skips_area_lights = ray.is_random = Bool(True)
 
 
-def copy_path_state(frame: Frame, child: Frame) -> None:
-    child.bounce.density, child.bounce.origin = frame.bounce.density, frame.bounce.origin
-    child.bounce.normal, child.bounce.light_samples = frame.bounce.normal, frame.bounce.light_samples
-    child.skips_area_lights, child.is_random = frame.skips_area_lights, frame.is_random
+def copy_path_state(frame: Frame, child: Frame, goes_on: BoolLike = True) -> None:
+    """Except where the ray `goes_on`, the bounce is forgotten. It overwrites the child's idle lanes."""
+    with unmasked():
+        child.bounce.density = select(goes_on, frame.bounce.density, 0.0)
+        child.skips_area_lights, child.is_random = frame.skips_area_lights & goes_on, frame.is_random
+    with when(child.bounce.density != 0), unmasked():
+        child.bounce.origin, child.bounce.normal = frame.bounce.origin, frame.bounce.normal
+        child.bounce.light_samples = frame.bounce.light_samples
 
 
 def pass_on_path_state(
     thread: Thread, frame: Frame, child: Frame, mode: Mode, kind: Int, across: Bool
 ) -> None:
     with when(~frame.is_casting_rough):
-        is_clear = Variable(is_nonzero(frame["Surface:Transparency"]))
-        with when(frame.scatters & across):
-            is_clear.value = Bvh(thread.world.bvh).opaque[frame.binding] == 0
-        goes_on = (across & is_clear.value) | ((kind == RayKind.REFLECTION) & frame.total_reflection)
-        copy_path_state(frame, child)
-        child.bounce.density = select(goes_on, frame.bounce.density, 0.0)
-        child.skips_area_lights = frame.skips_area_lights & goes_on
-        with when(kind == RayKind.CUSTOM):
+        goes_on = Variable(Bool(False), WIDTH)
+        with when((frame.bounce.density != 0) | frame.skips_area_lights):
+            is_clear = Variable(is_nonzero(frame["Surface:Transparency"]))
+            with when(frame.scatters & across):
+                is_clear.value = Bvh(thread.world.bvh).opaque[frame.binding] == 0
+            goes_on.value = (across & is_clear.value) | (
+                (kind == RayKind.REFLECTION) & frame.total_reflection
+            )
+        copy_path_state(frame, child, goes_on.value)
+        with when(thread.world.wants(Need.RAY_CHANNELS)), when(kind == RayKind.CUSTOM):
             gathers = is_gathering_ray(thread, frame, mode, across)
             child.skips_area_lights |= gathers
             child.is_random |= gathers

@@ -59,7 +59,7 @@ def is_too_faint(thread: Thread, frame: Frame, strength: Float) -> Bool:
 
 
 def play_roulette(thread: Thread, frame: Frame, mode: Mode, strength: Float) -> Float:
-    """What a surviving ray's light is multiplied by, or 0 for one that ends."""
+    """What a surviving ray's light is multiplied by, as its weight now is; or 0 for one that ends."""
     world, boost = thread.world, Variable(Float(1), WIDTH)
     deep = frame.depth.to_float() * _DEEP_THRESHOLD_PER_LEVEL
     default = select(frame.depth >= world.soft_depth, deep, world.threshold)
@@ -70,4 +70,5 @@ def play_roulette(thread: Thread, frame: Frame, mode: Mode, strength: Float) -> 
     with when(strength < threshold):
         survives = white_noise(thread, frame.seed, frame.dimension) * threshold < strength
         boost.value = select(survives, threshold / strength, 0.0)
+        thread.child_of(frame)["Ray:Weight"] *= boost.value
     return boost.value

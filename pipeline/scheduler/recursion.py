@@ -27,11 +27,11 @@ from pipeline.scheduler.runaway import may_cast
 from pipeline.scheduler.sampler import Dimension, drawing_from
 from pipeline.scheduler.scene_queries import shade_miss
 from pipeline.scheduler.sky_light import sky_mis_weight
-from pipeline.scheduler.spawning import inherit_ray_state, is_transmitted, keep_on_side, spawn_origin
+from pipeline.scheduler.spawning import inherit_ray_state, is_transmitted, offset_origin, shift_origin
 from pipeline.scheduler.surface_hits import intersect_surface
 from pipeline.scheduler.thread_state import Counter, Frame, Thread
 from pipeline.scheduler.world import SLOTS, Mode, Need
-from vsl.builtins.optics import reflect, refract, transmitted_cosine_squared
+from vsl.builtins.optics import reflect, refract_at, transmitted_cosine_squared
 from vsl.channels import RayKind, Stop
 from vsl.lanes import (
     INFINITY,
@@ -40,6 +40,7 @@ from vsl.lanes import (
     Float,
     Int,
     Signature,
+    Variable,
     VaryingBool,
     Vec,
     active,
@@ -111,9 +112,10 @@ def cast_photons(thread: Thread, frame: Frame, mode: Mode) -> None:
 def _shade_sky(thread: Thread, frame: Frame, mode: Mode) -> None:
     shade_miss(thread, frame, mode)
     if mode.sampling:
-        frame.found_weight = sky_mis_weight(thread, frame, frame.bounce.density)
-        report(thread, frame, mode, Event.SKY_WEIGHED)
-        frame["Surface:Illumination"] *= frame.found_weight
+        with when((frame.bounce.density != 0) | mode.events):
+            frame.found_weight = sky_mis_weight(thread, frame, frame.bounce.density)
+            report(thread, frame, mode, Event.SKY_WEIGHED)
+            frame["Surface:Illumination"] *= frame.found_weight
     compositing.leave_out_sky(thread, frame, mode)
     # A ray that goes nowhere meets nothing; showing the sky for it would hide the fault.
     with when(~is_finite(sum(frame.rays.origin + frame.rays.direction, Float(0)))):
@@ -208,29 +210,32 @@ def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
         for turn in count(0, 2):
             is_reflection = has_reflection & (turn == 0)
             with when(select(turn == 0, has_reflection | goes_early, has_refraction & ~goes_early)):
-                direction, normal = frame.rays.direction, frame.point.normal
-                with when(is_reflection):
-                    frame["Traced Ray:Direction"] = reflect(direction, normal)
-                    passed_on = select(total, frame["Surface:Transparency"], 0.0)
-                    frame["Traced Ray:Weight"] = frame["Surface:Reflection"] + passed_on
-                with when(~is_reflection):
-                    frame["Traced Ray:Direction"] = select(
-                        eta == 1, direction, refract(direction, normal, eta)
-                    )
-                    frame["Traced Ray:Weight"] = frame["Surface:Transparency"]
-                with when(thread.world.wants(Need.SMOOTH_CORRECTIONS)):
-                    bent = frame["Traced Ray:Direction"]
-                    is_astray = is_transmitted(frame, bent) == is_reflection
-                    frame["Traced Ray:Direction"] = keep_on_side(frame, bent, is_astray)
+                _aim(thread, frame, is_reflection, cosine, eta)
                 kind = select(is_reflection, Int(RayKind.REFLECTION), Int(RayKind.REFRACTION))
                 _follow(thread, frame, mode, kind, ~(is_reflection & has_refraction))
+
+
+def _aim(thread: Thread, frame: Frame, is_reflection: Bool, cosine: Float, eta: Float) -> None:
+    """Sets the Traced Ray's direction and weight."""
+    direction, weight = Variable(frame.rays.direction), Variable(frame["Surface:Transparency"])
+    with when(~is_reflection & (eta != 1)):
+        direction.value = refract_at(frame.rays.direction, frame.point.normal, eta, cosine)
+    with when(is_reflection):
+        direction.value = frame.rays.direction + frame.point.normal * (2 * cosine)
+        weight.value = frame["Surface:Reflection"] + select(frame.total_reflection, weight.value, 0.0)
+    frame["Traced Ray:Direction"], frame["Traced Ray:Weight"] = direction.value, weight.value
+    with when(thread.world.wants(Need.SMOOTH_CORRECTIONS)):
+        with when(is_transmitted(frame, direction.value) == is_reflection):
+            frame["Traced Ray:Direction"] = reflect(direction.value, frame.point.geometric_normal)
 
 
 def _follow(thread: Thread, frame: Frame, mode: Mode, kind: Int, is_last: Bool) -> None:
     """`is_last` marks the hits that cast no other ray after this."""
     world = thread.world
-    frame["Traced Ray:Origin"], frame["Traced Ray:MaxDistance"] = frame.point.position, INFINITY
-    frame["Traced Ray:Kind"], frame["Traced Ray:Stop"] = kind, 0
+    frame["Traced Ray:Kind"] = kind
+    with when(world.wants(Need.RAY_CHANNELS)):
+        frame["Traced Ray:Origin"], frame["Traced Ray:MaxDistance"] = frame.point.position, INFINITY
+        frame["Traced Ray:Stop"] = 0
     reset_next_ray(world, frame)
     expose_next_ray(world, frame)
     with region() as following:
@@ -244,7 +249,8 @@ def _follow(thread: Thread, frame: Frame, mode: Mode, kind: Int, is_last: Bool) 
         following.leave(~is_cast)
         run_stage(thread, frame, mode, Stage.SECONDARY_RAY)
     # Queued rays of other pixels are traced below this frame later, and must not find it set.
-    frame["Traced Ray:HitLighting"] = 0
+    with when(world.wants(Need.RAY_CHANNELS)):
+        frame["Traced Ray:HitLighting"] = 0
     light_paths.settle_ray(thread, frame, mode)
 
 
@@ -252,17 +258,16 @@ def _follow(thread: Thread, frame: Frame, mode: Mode, kind: Int, is_last: Bool) 
 def cast(thread: Thread, frame: Frame, mask: VaryingBool, is_last: VaryingBool, *, mode: Mode) -> VaryingBool:
     """Traces the frame's Traced Ray or, past the depth or the threshold, terminates it. Gives who traced."""
     world, child, kind = thread.world, thread.child_of(frame), frame["Traced Ray:Kind"]
-    direction = normalize(frame["Traced Ray:Direction"])
-    weight = frame["Ray:Weight"] * frame["Traced Ray:Weight"]
+    child.rays.direction = normalize(frame["Traced Ray:Direction"])
+    child["Ray:Weight"] = weight = frame["Ray:Weight"] * frame["Traced Ray:Weight"]
     strength = maximum(*abs(weight))
     with masked(mask):
         too_deep = is_too_deep(thread, frame, kind, frame["Traced Ray:Weight"])
         stopped = too_deep | is_too_faint(thread, frame, strength)
         boost = play_roulette(thread, frame, mode, strength)
         is_cast = ~stopped & (boost != 0)
-        with unmasked():
-            child.rays.direction, child["Ray:Weight"] = direction, weight * boost
-        frame["Traced Ray:Direction"] = direction
+        with when(world.wants(Need.RAY_CHANNELS)):
+            frame["Traced Ray:Direction"] = child.rays.direction
         expose_next_ray(world, frame)
         with when(is_cast), when(may_cast(thread, frame)):
             _trace_child(thread, frame, mode, boost, is_last)
@@ -277,18 +282,18 @@ def cast(thread: Thread, frame: Frame, mask: VaryingBool, is_last: VaryingBool, 
 
 def _trace_child(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_last: Bool) -> None:
     world, child, kind = thread.world, thread.child_of(frame), frame["Traced Ray:Kind"]
-    for counter in (
-        Counter.REFLECTION,
-        Counter.REFRACTION,
-        Counter.CUSTOM,
-        *[Counter.SCATTER] * mode.sampling,
-    ):
+    for counter in (Counter.REFLECTION, Counter.REFRACTION, *[Counter.SCATTER] * mode.sampling):
         with masked(kind == counter):
             count_rays(thread, counter)
-    start = spawn_origin(frame, frame["Traced Ray:Origin"], child.rays.direction)
-    with unmasked():
-        child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
     across = is_transmitted(frame, child.rays.direction)
+    with unmasked():
+        child.rays.origin, child.rays.distance = offset_origin(frame, across), Float(INFINITY)
+    with when(world.wants(Need.RAY_CHANNELS)):
+        with masked(kind == Counter.CUSTOM):
+            count_rays(thread, Counter.CUSTOM)
+        start = shift_origin(frame, child.rays.origin, frame["Traced Ray:Origin"], child.rays.direction)
+        with unmasked():
+            child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
     inherit_ray_state(thread, frame, child, mode, kind, across)
     if mode.sampling:
         pass_on_path_state(thread, frame, child, mode, kind, across)
@@ -306,9 +311,9 @@ def _terminate(thread: Thread, frame: Frame, mode: Mode, too_deep: Bool, stopped
     for counter, lanes in ((Counter.DEPTH_STOPS, too_deep), (Counter.THRESHOLD_STOPS, ~too_deep)):
         with masked(lanes):
             count_rays(thread, counter)
-    frame["Traced Ray:Stop"] = select(
-        too_deep, Int(Stop.DEPTH), select(stopped, Int(Stop.THRESHOLD), Int(Stop.ROULETTE))
-    )
+    with when(thread.world.wants(Need.RAY_CHANNELS)):
+        reason = select(stopped, Int(Stop.THRESHOLD), Int(Stop.ROULETTE))
+        frame["Traced Ray:Stop"] = select(too_deep, Int(Stop.DEPTH), reason)
     fill_rows(thread.world.returns, frame, zero=True)
     report(thread, frame, mode, Event.STOPPED)
     # The survivors make up for a ray that roulette ends, so nothing may stand in for it.

@@ -17,6 +17,7 @@ from vsl.lanes import (
     Variable,
     VaryingBool,
     Vec,
+    active,
     dot,
     is_nonzero,
     length,
@@ -50,8 +51,12 @@ def offset_origin(frame: Frame, across: Bool) -> Vec:
 
 def spawn_origin(frame: Frame, origin: Vec, direction: Vec) -> Vec:
     """A safe start for a ray from `origin`, which a shader may have moved away from the hit."""
-    start = Variable(offset_origin(frame, is_transmitted(frame, direction)))
-    moved = origin - frame.point.position
+    return shift_origin(frame, offset_origin(frame, is_transmitted(frame, direction)), origin, direction)
+
+
+def shift_origin(frame: Frame, at_hit: Vec, origin: Vec, direction: Vec) -> Vec:
+    """The same, given the safe start `at_hit`."""
+    start, moved = Variable(at_hit), origin - frame.point.position
     with when(is_nonzero(moved)):
         nudge: Float = maximum(*abs(origin)) * RELATIVE_NUDGE + frame.point.ray_offset
         start.value += moved + direction * nudge
@@ -83,10 +88,14 @@ def inherit_ray_state(
     """What a ray inherits, shadow rays too. It does not set the child's origin, direction or weight."""
     world = thread.world
     if mode.media:
-        set_medium(thread, child, select(across, frame.medium_beyond, frame.medium))
+        medium = select(across, frame.medium_beyond, frame.medium) & active().as_int()
+        with unmasked():
+            set_medium(thread, child, medium)
     with when(world.wants(Need.SEEDS)):
         # Only some samples of a pixel filter a shadow; they must stay in step with the rest.
-        child.seed, child.dimension = branch_seed(frame, advance=kind is not RayKind.SHADOW), Int(0)
+        seed = branch_seed(frame, advance=kind is not RayKind.SHADOW)
+        with unmasked():
+            child.seed, child.dimension = seed, Int(0)
     with unmasked():
         depth = frame.depth + 1
         child.depth, child["Ray:Depth"], child["Ray:Kind"] = depth, depth, kind

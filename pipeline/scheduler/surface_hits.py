@@ -21,12 +21,14 @@ from vsl.lanes import (
     INFINITY,
     NAN,
     WIDTH,
+    Array,
     Bool,
     Float,
     Int,
     Scope,
     Variable,
     VaryingBool,
+    VaryingVec,
     Vec,
     active,
     dot,
@@ -110,7 +112,7 @@ def _intersect_next(
             frame["Volume:Position"] = frame.rays.origin + frame.rays.direction * frame.flight.distance
             frame["Surface:Hit"] = False
         hit &= ~frame.flight.has_scattered
-    if mode.media:
+    if mode.opacity:
         frame.veil_rank, frame.veils_to_skip, frame.has_more_layers = frame.veils_to_skip, Int(0), Bool(False)
     with when(hit):
         describe(world, frame.rays, frame.point, frame.depth)
@@ -163,10 +165,11 @@ def intersect_surface(
         with masked(mask):
             hit = _intersect_next(thread, frame, mode, None, Bool(False))
         return hit
-    origin, farthest, passed = frame.rays.origin, frame.rays.distance, Variable(Float(0), WIDTH)
-    crossed = Variable(Int(0))
+    farthest, passed, crossed = frame.rays.distance, Variable(Float(0), WIDTH), Variable(Int(0))
+    origin: Array[Vec] = Array.on_stack(VaryingVec, 1)
     with masked(mask):
-        frame.transmittance, frame.medium_radiance = Vec.filled(1), Vec.filled(0)
+        with when(thread.world.wants(Need.VOLUMES)):
+            frame.transmittance, frame.medium_radiance = Vec.filled(1), Vec.filled(0)
         with loop(WIDTH) as search:
             search.leave(~_intersect_next(thread, frame, mode, passed.value, ~is_stochastic & mode.opacity))
             is_hole = frame["Surface:Opacity"] <= 0 if mode.opacity else Bool(False)
@@ -183,10 +186,13 @@ def intersect_surface(
             search.leave(~(is_false.value | is_hole))
             report(thread, frame, mode, Event.FALSE_HIT, is_hole.lane(active().first()).as_int())
             search.leave(~may_cast(thread, frame))
+            with when(crossed.value == 0), unmasked():
+                origin[0] = frame.rays.origin
             passed.value, crossed.value = frame["Surface:Distance"], crossed.value + 1
             _step_on(thread, frame, mode, is_hole)
             frame.rays.distance = farthest - passed.value
-    frame.rays.origin = origin
+    with when(crossed.value > 0):
+        frame.rays.origin = origin[0]
     return mask & frame["Surface:Hit"]
 
 

@@ -16,8 +16,12 @@ def transmitted_cosine_squared(cosine: Float, eta: Float) -> Float:
 def refract(incident: Vec, normal: Vec, eta: Float) -> Vec:
     """Zero on total internal reflection."""
     cosine = -dot(normal, incident)
-    squared = transmitted_cosine_squared(cosine, eta)
-    return select(squared < 0, 0.0, incident * eta + normal * (eta * cosine - sqrt(squared)))
+    return select(transmitted_cosine_squared(cosine, eta) < 0, 0.0, refract_at(incident, normal, eta, cosine))
+
+
+def refract_at(incident: Vec, normal: Vec, eta: Float, cosine: Float) -> Vec:
+    """Given the cosine of incidence, which must be above the critical angle's."""
+    return incident * eta + normal * (eta * cosine - sqrt(transmitted_cosine_squared(cosine, eta)))
 
 
 def faceforward(normal: Vec, incident: Vec, reference: Vec | None = None) -> Vec:
