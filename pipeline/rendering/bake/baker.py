@@ -54,7 +54,7 @@ def _steps(tracer: BatchTracer) -> Iterator[tuple[Callable[..., None], tuple[Any
     if engine.mode.caustics:
         yield bake_caustics, (region,), view_digest(engine)
     if called & {*GRID_LOOKUPS, "surface_cache"}:
-        occluded = region if tracer.scene.bake.min else view.region(*occluded_bounds(tracer))
+        occluded = region if tracer.scene.bake.min else view.region(occluded_bounds(tracer))
         arguments = occluded, view.rooms, region if "surface_cache" in called else None
         yield _bake_diffuse_light, arguments, (sizes.irradiance_probes, sizes.cache_resolution)
     if "reflection_probe" in called:

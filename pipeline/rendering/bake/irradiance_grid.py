@@ -6,19 +6,19 @@ import numpy as np
 
 from pipeline.rendering.bake.bake_queries import BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer, packed
-from pipeline.rendering.bake.lattice import Lattice
 from pipeline.rendering.bake.matte_shading import shading_as_matte
+from pipeline.rendering.bake.probe_layout import OUTER_CELLS, ProbeLayout
 from pipeline.rendering.bake.probe_rays import ProbeRays
 from pipeline.rendering.bake.probe_walls import Neighborhoods
 from pipeline.rendering.bake.region import Region
-from pipeline.scheduler.baked.irradiance_lookup import LIFT, MAP_ROWS, Grid, Probe, in_the_open, irradiance_at
+from pipeline.scheduler.baked.irradiance_lookup import MAP_ROWS, Grid, Probe, in_the_open, irradiance_at
 from pipeline.scheduler.baked.lat_long import corner_directions
 from vsl.lanes import address
 
-_OUTER_CELLS = 2
 # A probe that sees this share of the sky first takes the surfaces around it to be as bright as the sky.
 _OPEN = 0.15
 _CREVICE = 2
+_WEDGE_PASSES = 3
 # Passes end early once they change the light of surfaces by less than this share.
 _SETTLED = 1e-3
 # A probe is behind a wall if this share of its rays meet the backs of surfaces.
@@ -31,37 +31,26 @@ _RINGED = 0.3
 _DIFFUSE = slice(len(corner_directions(MAP_ROWS)))
 
 
-def _lattice(region: Region, probes: int) -> Lattice:
-    """The finest that has no more than this many nodes."""
-    sides = region.high - region.low
-    cells = sides.max() / np.arange(1, probes // (2 * _OUTER_CELLS + 2) ** 2 + 1)
-    nodes = (np.ceil(sides / cells[:, None]) + 1 + 2 * _OUTER_CELLS).prod(axis=1)
-    cell = cells[max(np.searchsorted(nodes, probes, "right") - 1, 0)]
-    # A floor's light is read just above it. Probes any higher would miss the shade under what stands on it.
-    return Lattice.over(region, cell, _OUTER_CELLS, region.base + LIFT * cell)
-
-
-def _fallback_probes(is_buried: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
+def _fallback_probes(layout: ProbeLayout, is_buried: np.ndarray, is_clear: np.ndarray) -> np.ndarray:
     """Whose light each probe shows. A buried one shows a clear one's nearby, for points that have no other.
 
     That reaches through the outer cells, since a ground that curves away passes under them all.
     """
-    shown, is_clear = np.arange(is_buried.size).reshape(is_buried.shape), is_clear.copy()
-    for _, axis, step in product(range(_OUTER_CELLS + 2), (0, 2, 1), (1, -1)):
-        places, clear, buried = (np.moveaxis(each, axis, 0)[::step] for each in (shown, is_clear, is_buried))
-        takes = buried[1:] & ~clear[1:] & clear[:-1]
-        places[1:][takes] = places[:-1][takes]
-        clear[1:] |= takes
-    return shown.reshape(-1)
+    shown, is_clear = np.arange(len(is_buried)), np.append(is_clear, False)
+    for _, axis, step in product(range(OUTER_CELLS + 2), (0, 2, 1), (-1, 1)):
+        sources = layout.next_along(axis, step)
+        takers = np.flatnonzero(is_buried & ~is_clear[:-1] & is_clear[sources])
+        shown[takers], is_clear[takers] = shown[sources[takers]], True
+    return shown
 
 
 class IrradianceGrid:
     """`rooms` are the objects that the camera is inside. A `radiance` is by ray and then by probe."""
 
     def __init__(self, tracer: BatchTracer, region: Region, rooms: np.ndarray) -> None:
-        self._tracer, self._lattice = tracer, _lattice(region, tracer.sizes.irradiance_probes)
-        self._rays = rays = ProbeRays(tracer, self._lattice, rooms)
-        neighborhoods = Neighborhoods(tracer, self._lattice, rays.is_buried)
+        self._tracer, self._layout = tracer, ProbeLayout(tracer, region, rooms)
+        self._rays = rays = ProbeRays(tracer, self._layout, rooms)
+        neighborhoods = Neighborhoods(tracer, self._layout, rays.is_buried)
         is_wall = neighborhoods.walls(rays.sky.directions, rays.planes, rays.objects)
         self._ringed = neighborhoods.ringed()
         self._walls, self._probes = rays.planes * is_wall[..., None], Probe.allocate(len(is_wall))
@@ -70,22 +59,22 @@ class IrradianceGrid:
         self._probes["hidden"] = np.where(is_clear, _LAST_RESORT, _LAST_RESORT**2)
         self._probes["has_walls"] = -1 * is_wall.any(axis=1)
         self._probes[self._ringed[0]] = _RINGED, _LAST_RESORT, 0
-        shape = self._lattice.shape
-        self._shown = _fallback_probes(rays.is_buried.reshape(shape), is_clear.reshape(shape))
-        self._large, self._small = rays.sample_emitters()
-        if self._small is not None:
-            self._fill_buried(self._small)
+        self._shown = _fallback_probes(self._layout, rays.is_buried, is_clear)
+        self._large, self._small = (
+            None if each is None else self._filled(each) for each in rays.sample_emitters()
+        )
         layers = 1 if self._small is None else 2
         self._maps = np.empty((layers, len(rays.sky.lobes), len(is_wall), 3), np.float32)
         self._grid = self._record()
 
     def _record(self) -> np.ndarray:
-        grid, probes = Grid.allocate(), len(self._probes)
-        grid["axes"], grid["probes"], grid["ray_rows"] = (
-            address(self._lattice.axes),
-            probes,
-            self._rays.sky.rows,
-        )
+        """The coarse level's Grid, and then the fine one's, if there is one."""
+        coarse, fine, probes = self._layout.coarse, self._layout.fine, len(self._probes)
+        grid = Grid.allocate(2 if fine else 1)
+        grid["axes"], grid["probes"], grid["ray_rows"] = address(coarse.axes), probes, self._rays.sky.rows
+        if fine:
+            grid["finer"][0], grid["axes"][1] = address(grid[1:]), address(fine.lattice.axes)
+            grid["numbers"][1], grid["shares"][1] = address(fine.numbers), address(fine.shares)
         grid["planes"], grid["records"], grid["maps"] = map(address, (self._walls, self._probes, self._maps))
         grid["without_emitters"] = self._maps[1:].size // 3
         grid["glossy"] = _DIFFUSE.stop * probes
@@ -93,20 +82,21 @@ class IrradianceGrid:
             grid["in_the_open"] = in_the_open.address()
         return grid
 
-    def _convolve(self, radiance: np.ndarray, rows: slice = slice(None)) -> None:
-        maps, lobes = self._maps[-1, rows], self._rays.sky.lobes[rows]
-        np.matmul(lobes, radiance.reshape(len(radiance), -1), out=maps.reshape(len(maps), -1))
+    def _convolve(self, radiance: np.ndarray, rows: slice = slice(None), first: int = 0) -> None:
+        """Fills some rows of the maps, for the probes from `first` on."""
+        maps, light = self._maps[-1, rows, first:], self._filled(radiance, first)
+        np.matmul(self._rays.sky.lobes[rows], light.reshape(len(light), -1), out=maps.reshape(len(maps), -1))
         if self._large is not None:
-            maps += self._large[rows]
-        self._fill_buried(maps)
+            maps += self._large[rows, first:]
         if self._small is not None:
-            np.add(maps, self._small[rows], out=self._maps[0, rows])
+            np.add(maps, self._small[rows, first:], out=self._maps[0, rows, first:])
 
-    def _fill_buried(self, maps: np.ndarray) -> None:
-        buried = np.flatnonzero(self._rays.is_buried)
-        maps[:, buried] = maps[:, self._shown[buried]]
-        ringed, neighbors, shares = self._ringed
-        maps[:, ringed] = np.einsum("mpnc,pn->mpc", maps[:, neighbors], shares)
+    def _filled(self, light: np.ndarray, first: int = 0) -> np.ndarray:
+        """The columns of the probes from `first` on, in which the buried ones show their neighbours'."""
+        filled = light.take(self._shown[first:], axis=1)
+        ringed, neighbors, shares = (each[self._ringed[0] >= first] for each in self._ringed)
+        filled[:, ringed - first] = np.einsum("mpnc,pn->mpc", light[:, neighbors], shares)
+        return filled
 
     def arriving(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """The irradiance on some surfaces, as the grid now stands, without that of small emitters."""
@@ -150,15 +140,26 @@ class IrradianceGrid:
         self._convolve(radiance(guess), _DIFFUSE)
         # A crevice sees little sky too, but unlike a room it opens out within a few cells.
         way_out = sky.directions[missed.argmax(axis=1)]
-        outside = self.arriving(self._lattice.centers + way_out * (_CREVICE * self._lattice.cell), way_out)
+        outside = self.arriving(
+            self._layout.centers + way_out * (_CREVICE * self._layout.coarse.cell), way_out
+        )
         return radiance(np.maximum(guess, np.minimum(outside, light / np.maximum(share, 1e-9))))
+
+    def _darken_wedges(self, guess: np.ndarray) -> None:
+        """Light bounces many times in a wedge, so a bright guess would outlast the passes. It gets more."""
+        inner = self._layout.is_in_wedge
+        for _ in range(_WEDGE_PASSES if guess[:, inner].any() else 0):
+            seen, _ = self._rays.gather(BakeQuery.GATHER, among=inner)
+            guess[:, inner] = np.minimum(guess[:, inner], seen[:, inner])
+            self._convolve(guess, first=self._layout.first_fine)
 
     def bake(self) -> None:
         """Fills the grid with what the shaders return. They read it too, as the pass before left it."""
         radiance = self._first_guess()
         self._convolve(radiance)
-        arrays = self._walls, self._probes, self._maps, *self._lattice.arrays
+        arrays = self._walls, self._probes, self._maps, *self._layout.arrays
         self._tracer.publish("irradiance", self._grid, *arrays)
+        self._darken_wedges(radiance)
         for left in reversed(range(self._tracer.scene.bake.bounces)):
             before, (radiance, _) = radiance, self._rays.gather(BakeQuery.GATHER)
             if (

@@ -22,13 +22,13 @@ class Lattice(NamedTuple):
     cell: float
 
     @classmethod
-    def over(cls, region: Region, cell: float, outer: int, through: np.ndarray) -> "Lattice":
+    def over(cls, region: Region, cell: float, outer: int, through: np.ndarray | None = None) -> "Lattice":
         """It is moved by up to half a cell, to have a node in line with each number in `through`."""
         axes, nodes = Axis.allocate(3), []
         for index, side in enumerate(region.high - region.low):
             core = max(math.ceil(side / cell - 1e-6), 1)
             low = region.center[index] + cell * (_SHIFT - core / 2)
-            if math.isfinite(through[index]):
+            if through is not None and math.isfinite(through[index]):
                 low += math.remainder(through[index] - low, cell)
             nodes.append(packed(nodes_along(low, cell, core, outer)))
             axes[index] = low, cell, core, outer, len(nodes[-1]), address(nodes[-1])

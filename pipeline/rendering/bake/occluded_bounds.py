@@ -14,8 +14,6 @@ from pipeline.util.vectors import spread_over_sphere, unit
 _VIEW_SIDE, _RAYS, _MOST_POINTS = 40, 32, 1500
 # A point counts if this many of its rays are stopped, as a share of the most that any point has.
 _OCCLUDED_SHARE = 0.2
-# A floor holds this share of the points, within this share of the box's size.
-_FLOOR_SHARE, _FLAT = 0.05, 5e-3
 # Rays start this far off their surface, as a share of its distance from the camera.
 _LIFT = 2e-3
 
@@ -50,11 +48,8 @@ def _look_around(tracer: BatchTracer, points: np.ndarray) -> np.ndarray:
     return tracer.hits(BakeQuery.FIND, positions + lifts * normals, unit(normals + spread_over_sphere(_RAYS)))
 
 
-def occluded_bounds(tracer: BatchTracer) -> tuple[np.ndarray, np.ndarray]:
-    """A box around the occluded surfaces that the camera sees, or that those see, cut to the objects'.
-
-    With it comes the place of each of its low faces on which a floor or a wall lies, and NaN for the others.
-    """
+def occluded_bounds(tracer: BatchTracer) -> np.ndarray:
+    """A box around the occluded surfaces that the camera sees, or that those see, cut to the objects'."""
     objects, positions, stopped = tracer.engine.geometry.bounds, [], []
     points = _some_hits(_in_view(tracer))
     for _ in range(2):
@@ -65,9 +60,7 @@ def occluded_bounds(tracer: BatchTracer) -> tuple[np.ndarray, np.ndarray]:
         stopped.append(np.count_nonzero(seen["hit"], axis=1))
         points = _some_hits(seen.reshape(-1))
     if len(stopped) < 2:
-        return objects, np.full(3, np.nan)
+        return objects
     counts = np.concatenate(stopped)
     occluded = np.concatenate(positions)[counts >= _OCCLUDED_SHARE * counts.max()]
-    box = np.clip([occluded.min(axis=0), occluded.max(axis=0)], *objects)
-    on_faces = np.abs(occluded - box[0]) <= _FLAT * np.ptp(box, axis=0).max()
-    return box, np.where(on_faces.mean(axis=0) > _FLOOR_SHARE, box[0], np.nan)
+    return np.clip([occluded.min(axis=0), occluded.max(axis=0)], *objects)

@@ -13,7 +13,7 @@ import numpy as np
 
 from pipeline.rendering.bake.bake_queries import EMITTER_SAMPLES, BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer, light_of, packed, planes_of
-from pipeline.rendering.bake.lattice import Lattice
+from pipeline.rendering.bake.probe_layout import ProbeLayout
 from pipeline.rendering.bake.sky_sampling import Sky
 from pipeline.scheduler.baked.lat_long import directions_at
 from pipeline.scheduler.baked.small_emitters import (
@@ -41,10 +41,10 @@ _NEAR, _AFAR = 2, 0.1
 class ProbeRays:
     """`hit`, `objects` and `planes` are by probe and then by cell. `backs` is the share that meet a back."""
 
-    def __init__(self, tracer: BatchTracer, lattice: Lattice, rooms: np.ndarray) -> None:
+    def __init__(self, tracer: BatchTracer, layout: ProbeLayout, rooms: np.ndarray) -> None:
         rows = _SIDE * max(round(math.sqrt(tracer.scene.bake.irradiance_rays / 2) / _SIDE), 1)
-        self._tracer, self._centers, self._cell = tracer, lattice.centers, lattice.cell
-        self.sky = Sky(tracer, rows, self._centers[len(self._centers) // 2])
+        self._tracer, self._centers, self._cells = tracer, layout.centers, layout.cells[:, None]
+        self.sky = Sky(tracer, rows, self._centers[layout.first_fine // 2])
         cells = np.arange(2 * rows * rows).reshape(rows // _SIDE, _SIDE, -1, _SIDE)
         self._tiles = cells.transpose(0, 2, 1, 3).reshape(-1, _BUNDLE)
         self._density = _BUNDLE * cells.size / (4 * math.pi)
@@ -60,7 +60,7 @@ class ProbeRays:
 
         self._send_tiles(BakeQuery.FIND, np.ones((shape[0], len(self._tiles)), bool), note)
         self.backs = is_back.mean(axis=1)
-        self._closeness = np.einsum("pci,pci->pc", self.planes, self.planes) * self._cell**2
+        self._closeness = np.einsum("pci,pci->pc", self.planes, self.planes) * self._cells**2
         is_touching = (self._closeness > _TOUCHING**-2).mean(axis=1) > _TOUCHING_SHARE
         self.is_buried = (self.backs > _INSIDE) | is_touching
 
@@ -109,9 +109,15 @@ class ProbeRays:
         return self._send(bake_query, chosen, self.sky.directions[self._tiles], consume)
 
     def gather(
-        self, bake_query: BakeQuery, keep: Callable[[np.ndarray, np.ndarray], Any] = lambda *_: None
+        self,
+        bake_query: BakeQuery,
+        keep: Callable[[np.ndarray, np.ndarray], Any] = lambda *_: None,
+        among: np.ndarray | bool = True,
     ) -> tuple[np.ndarray, list[Any]]:
-        """The radiance by cell and then by probe, and what `keep` makes of places in it and their hits."""
+        """The radiance by cell and then by probe, and what `keep` makes of places in it and their hits.
+
+        Probes that are not `among` those wanted show the sky.
+        """
         radiance = self.sky.means[:, None].repeat(len(self._centers), axis=1)
 
         def note(probes: np.ndarray, tiles: np.ndarray, seen: np.ndarray) -> Any:
@@ -121,20 +127,21 @@ class ProbeRays:
 
         # Only a medium can change what a miss brings.
         chosen = self.hit[:, self._tiles].any(axis=2) | self._tracer.engine.mode.media
-        kept = self._send_tiles(bake_query, chosen & ~self.is_buried[:, None], note)
-        self._soften_suns(bake_query, radiance)
+        is_wanted = among & ~self.is_buried
+        kept = self._send_tiles(bake_query, chosen & is_wanted[:, None], note)
+        self._soften_suns(bake_query, radiance, np.flatnonzero(is_wanted))
         return radiance, kept
 
-    def _soften_suns(self, bake_query: BakeQuery, radiance: np.ndarray) -> None:
+    def _soften_suns(self, bake_query: BakeQuery, radiance: np.ndarray, probes: np.ndarray) -> None:
         """One ray would put each probe in full sun or none, and shadows would take the grid's shape."""
         sky = self.sky
-        if not len(sky.suns):
+        if not len(sky.suns) or not len(probes):
             return
         ways = np.searchsorted(sky.shares.cumsum(), (np.arange(_SUN_RAYS) + 0.5) / _SUN_RAYS)
-        closeness = (self.planes[:, ways] * sky.directions[ways]).sum(axis=-1)
-        reach = _SUN_REACH * self._cell * np.resize([1, 0.5, 0.8], _SUN_RAYS)
+        closeness = (self.planes[probes[:, None], ways] * sky.directions[ways]).sum(axis=-1)
+        reach = _SUN_REACH * self._cells[probes] * np.resize([1, 0.5, 0.8], _SUN_RAYS)
         steps = 1 / np.maximum(closeness * 1.25, 1 / reach)
-        origins = (self._centers[:, None] + steps[..., None] * sky.directions[ways]).reshape(-1, 3)
+        origins = (self._centers[probes, None] + steps[..., None] * sky.directions[ways]).reshape(-1, 3)
 
         def look_for(sun: int) -> np.ndarray:
             chunks = self._tracer.send(
@@ -148,7 +155,7 @@ class ProbeRays:
 
         with self._probing(1 / sky.rows):
             for sun in sky.suns:
-                radiance[sun] = look_for(sun)
+                radiance[sun, probes] = look_for(sun)
 
     def _contrasts(self, radiance: np.ndarray) -> np.ndarray:
         """How much each cell's ray may be off, as a share of its probe's light, where that matters."""

@@ -10,10 +10,9 @@ import numpy as np
 
 from pipeline.rendering.bake.bake_queries import BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer
-from pipeline.rendering.bake.lattice import Lattice
+from pipeline.rendering.bake.probe_layout import STEPS, ProbeLayout
 
-_STEPS = np.array(list(product((-1, 0, 1), repeat=3)))
-_BITS = 1 << np.arange(len(_STEPS), dtype=np.int32)
+_BITS = 1 << np.arange(len(STEPS), dtype=np.int32)
 _SHIFTS, _MIDDLE = (9, 3, 1), 13
 # An object is a wall if it is one for this share of the rays that meet it within a cell.
 _WALL_SHARE = 0.4
@@ -22,28 +21,24 @@ _LONGEST_WALK, _LEAST_RING = 7, 5
 _ASTRAY = 0.35
 
 
-def _neighborhoods(flags: np.ndarray) -> np.ndarray:
-    padded, (x, y, z) = np.pad(flags, 1), flags.shape
-    shifted = (padded[i : i + x, j : j + y, k : k + z] for i, j, k in _STEPS + 1)
-    return np.sum([each * bit for each, bit in zip(shifted, _BITS, strict=True)], axis=0).reshape(-1)
+def _neighborhoods(layout: ProbeLayout, flags: np.ndarray) -> np.ndarray:
+    return np.append(flags, False)[layout.neighbors] @ _BITS
 
 
-def _open_edges(tracer: BatchTracer, lattice: Lattice, axis: int) -> np.ndarray:
+def _open_edges(tracer: BatchTracer, layout: ProbeLayout, axis: int) -> np.ndarray:
     """For each neighbourhood, the nodes with a clear way to the next of it along an axis."""
-    centers = lattice.centers
+    centers = layout.centers
     seen = tracer.hits(BakeQuery.FIND, centers, np.broadcast_to(np.eye(3)[axis], centers.shape))
-    ends = np.where(seen["hit"], seen["position"][:, axis], np.inf).reshape(lattice.shape)
-    following = np.append(lattice.nodes[axis][1:], np.inf).reshape(-1, *[1] * (2 - axis))
-    return _neighborhoods(ends > following) & _BITS[_STEPS[:, axis] < 1].sum()
+    ends = np.where(seen["hit"], seen["position"][:, axis], np.inf)
+    following = np.append(centers[:, axis], np.inf)[layout.next_along(axis, 1)]
+    return _neighborhoods(layout, ends > following) & _BITS[STEPS[:, axis] < 1].sum()
 
 
 class Neighborhoods:
-    def __init__(self, tracer: BatchTracer, lattice: Lattice, is_buried: np.ndarray) -> None:
-        self._tracer, self._centers, self._is_buried = tracer, lattice.centers, is_buried
-        self._cell = lattice.cell
-        self._edges = [_open_edges(tracer, lattice, axis) for axis in range(3)]
-        self._live = _neighborhoods(~is_buried.reshape(lattice.shape))
-        self._strides = _STEPS @ [lattice.shape[1] * lattice.shape[2], lattice.shape[2], 1]
+    def __init__(self, tracer: BatchTracer, layout: ProbeLayout, is_buried: np.ndarray) -> None:
+        self._tracer, self._layout, self._is_buried = tracer, layout, is_buried
+        self._edges = [_open_edges(tracer, layout, axis) for axis in range(3)]
+        self._live = _neighborhoods(layout, ~is_buried)
 
     def _flood(self, reached: np.ndarray) -> np.ndarray:
         for _, (is_open, shift) in product(range(_LONGEST_WALK), zip(self._edges, _SHIFTS, strict=True)):
@@ -52,23 +47,23 @@ class Neighborhoods:
 
     def walls(self, directions: np.ndarray, planes: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """By probe and by ray: whether a neighbour that is cut off lies that way, behind the plane."""
+        layout = self._layout
         cut_off = self._live & ~self._flood(np.full_like(self._live, _BITS[_MIDDLE]))
-        ahead = (directions[:, None] * _STEPS > -_ASTRAY).all(axis=2)
+        ahead = (directions[:, None] * STEPS > -_ASTRAY).all(axis=2)
         probes, is_wall = np.flatnonzero(cut_off), np.zeros(planes.shape[:2], bool)
 
         def find(_: object, chunk: slice) -> None:
             some = probes[chunk]
-            offsets = (
-                self._centers.take(some[:, None] + self._strides, axis=0, mode="clip")
-                - self._centers[some, None]
-            )
+            offsets = layout.centers[layout.neighbors[some]] - layout.centers[some, None]
             offsets *= (cut_off[some, None] & _BITS != 0)[..., None]
             is_wall[some] = ((planes[some] @ offsets.transpose(0, 2, 1) > 1) & ahead).any(axis=2)
 
         self._tracer.share(len(probes), find, 128)
         # The corner of a room may reach into a cell with no probe indoors. So a wall counts whole.
-        is_near = np.einsum("pri,pri->pr", planes, planes) * self._cell**2 > 1
+        is_near = np.einsum("pri,pri->pr", planes, planes) * layout.coarse.cell**2 > 1
         is_near &= ~self._is_buried[:, None]
+        # The fine probes see too little of an object to judge it.
+        is_near[layout.first_fine :] = False
         votes = np.bincount(objects[is_near], is_wall[is_near] - _WALL_SHARE, objects.max() + 1)
         return is_wall | (votes > 0)[objects]
 
@@ -79,10 +74,10 @@ class Neighborhoods:
         """
         chosen = np.zeros_like(self._live)
         for axis in range(3):
-            ring = self._live & _BITS[_STEPS[:, axis] == 0].sum()
+            ring = self._live & _BITS[STEPS[:, axis] == 0].sum()
             is_whole = (ring & ~self._flood(ring & -ring) == 0) & (np.bitwise_count(ring) >= _LEAST_RING)
             chosen = np.where(is_whole & self._is_buried, ring, chosen)
         probes = np.flatnonzero(chosen)
         members = chosen[probes, None] & _BITS != 0
         shares = (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
-        return probes, probes[:, None] + self._strides * members, shares
+        return probes, np.where(members, self._layout.neighbors[probes], probes[:, None]), shares

@@ -24,11 +24,8 @@ _MIRROR, _LIFT = 0.5, 1e-4
 
 
 class Region(NamedTuple):
-    """`base` is where a floor or a wall lies on the low side of each axis, or else NaN."""
-
     low: np.ndarray
     high: np.ndarray
-    base: np.ndarray
 
     @property
     def center(self) -> np.ndarray:
@@ -98,11 +95,11 @@ class View:
         """The objects whose backs the camera sees, and 0. No probe is buried in those."""
         return np.union1d(self._tracer.hits(BakeQuery.FIND, self._eye, corner_directions(32))["back_of"], [0])
 
-    def region(self, subject: np.ndarray, base: np.ndarray | float = math.nan) -> Region:
+    def region(self, subject: np.ndarray) -> Region:
         """The middle of the view, and what is near it of a box. A box with no size stands for none."""
         settings, distance = self._tracer.scene.bake, self._distance
         if settings.min is not None and settings.max is not None:
-            return Region(np.array(settings.min), np.array(settings.max), np.full(3, math.nan))
+            return Region(np.array(settings.min), np.array(settings.max))
         low, center, high = np.quantile(self._points, [0.3, 0.5, 0.7], axis=0)
         if np.isfinite(subject).all() and (subject[1] > subject[0]).any():
             # An open floor needs detail only near what stands on it, if that is in view at all.
@@ -118,6 +115,5 @@ class View:
         padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
         step = 2.0 ** round(math.log2(_STEP * longest))
         corners = np.floor((low - padding) / step), np.ceil((high + padding) / step)
-        fine = np.round(np.broadcast_to(base, 3) * (64 / step)) / 64
         # Adding 0 turns -0 into 0.
-        return Region(*(each * step + 0.0 for each in (*corners, fine)))
+        return Region(*(each * step + 0.0 for each in corners))

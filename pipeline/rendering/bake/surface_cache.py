@@ -50,7 +50,7 @@ def _bake_card(
 def bake_surface_cache(tracer: BatchTracer, region: Region, grid: IrradianceGrid) -> None:
     resolution = tracer.sizes.cache_resolution
     cell = (region.high - region.low).max() / resolution
-    lattice = Lattice.over(region, cell, max(round(resolution * _OUTER_SHARE), 1), region.base)
+    lattice = Lattice.over(region, cell, max(round(resolution * _OUTER_SHARE), 1))
     grid.bounce_diffusely()
     with shading_as_matte(tracer), tracer.with_rays(width=cell):
         arrays = [_bake_card(tracer, lattice, grid, number) for number in range(6)]

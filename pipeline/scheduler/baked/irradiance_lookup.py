@@ -2,11 +2,12 @@
 
 Each probe knows the plane of each wall that its rays hit. It counts for a point only if the point lies before
 those planes, so light does not pass walls, and a probe inside an object darkens nothing outside it.
+Where things touch, a sparse grid with smaller cells takes over.
 """
 
 from pipeline.scheduler.baked.axes import Axis
 from pipeline.scheduler.baked.lat_long import taps
-from vsl.builtins.common import saturate
+from vsl.builtins.common import mix, saturate
 from vsl.lanes import (
     WIDTH,
     Array,
@@ -25,6 +26,7 @@ from vsl.lanes import (
     count,
     dot,
     each_lane,
+    is_nonzero,
     lane_numbers,
     masked,
     normalize,
@@ -62,6 +64,7 @@ class Grid(Record):
 
     The first layer has all the light. Another, which starts `without_emitters`, lacks that of small emitters.
     In each, the maps of the cosine lobe may be followed, from `glossy` on, by those of the narrow lobe.
+    The `finer` grid, if any, has the same probes. It alone has `numbers` and `shares`, which are by node.
     """
 
     axes: Array[Axis]
@@ -72,6 +75,9 @@ class Grid(Record):
     maps: Array[Vec]
     without_emitters: Int
     glossy: Int
+    finer: Pointer
+    numbers: Array[Int]
+    shares: Array[Float]
     # So that a shader need not be linked to the grid's code to fall back on it.
     in_the_open: Pointer
 
@@ -85,8 +91,13 @@ def _visibility(grid: Grid, probe: Int, offset: Vec) -> Float:
     return seen
 
 
+def _places(axes: list[Axis], position: Vec, side: Vec) -> list[tuple[Int, Float]]:
+    lifted = position + side * (LIFT * axes[0].cell)
+    return [axis.locate(coordinate) for axis, coordinate in zip(axes, lifted, strict=True)]
+
+
 def _corner(axes: list[Axis], places: list[tuple[Int, Float]], corner: Int) -> tuple[Int, Float, Vec]:
-    """A probe of the cell, its trilinear weight, and where it is."""
+    """A node of the cell, its trilinear weight, and where it is."""
     probe, weight, coordinates = Int(0), Float(1), []
     for bit, (axis, (node, share)) in enumerate(zip(axes, places, strict=True)):
         step = (corner >> bit) & 1
@@ -110,8 +121,10 @@ def _blend(
     light, total = Variable(Vec.filled(0), WIDTH), Variable(Float(1e-35), WIDTH)
     with masked(mask):
         axes = [grid.axes[index] for index in range(3)]
-        lifted, in_view = (position + back + side * (lift * axes[0].cell) for lift in (LIFT, _SIGHT_LIFT))
-        places = [axis.locate(coordinate) for axis, coordinate in zip(axes, lifted, strict=True)]
+        places, in_view = (
+            _places(axes, position + back, side),
+            position + back + side * (_SIGHT_LIFT * axes[0].cell),
+        )
         map_taps = [
             (layer + place * grid.probes, share)
             for place, share in taps(Int(MAP_ROWS), direction, at_corners=True)
@@ -119,9 +132,13 @@ def _blend(
         for turn in count(0, 2):
             with when((turn == 0) | (total.value < _ENOUGH)):
                 for corner in count(0, 8):
-                    probe, weight, center = _corner(axes, places, corner)
+                    node, weight, center = _corner(axes, places, corner)
+                    number = Variable(node)
+                    with when(~grid.numbers.pointer.is_null()):
+                        number.value = grid.numbers[node]
+                    probe = number.value
                     height = saturate(dot(center - position, side) / (_FULL_HEIGHT * axes[0].cell))
-                    with when(select(turn == 0, height > 0, height <= 0)):
+                    with when(select(turn == 0, height > 0, height <= 0) & (probe >= 0)):
                         record, seen = grid.records[probe], Variable(Float(1), WIDTH)
                         with when(record.has_walls):
                             seen.value = _visibility(grid, probe, in_view - center)
@@ -132,21 +149,55 @@ def _blend(
     return light.value, total.value
 
 
+@routine
+def _coverage(grid: Grid, mask: VaryingBool, position: VaryingVec, side: VaryingVec) -> VaryingFloat:
+    """How far a sparse grid replaces the coarse one."""
+    share = Variable(Float(0), WIDTH)
+    with masked(mask):
+        axes = [grid.axes[index] for index in range(3)]
+        places = _places(axes, position, side)
+        with when(grid.numbers[_corner(axes, places, Int(0))[0]] >= 0):
+            for corner in count(0, 8):
+                node, weight, _ = _corner(axes, places, corner)
+                share.value += grid.shares[node] * weight
+    return share.value
+
+
+@routine
+def _blend_nearby(
+    grid: Grid,
+    mask: VaryingBool,
+    layer: VaryingInt,
+    position: VaryingVec,
+    direction: VaryingVec,
+    side: VaryingVec,
+    back: VaryingVec,
+    far_back: VaryingVec,
+) -> VaryingVec:
+    """In the corner of a room all eight probes may be outdoors. Then those further back are read."""
+    light, total = (Variable(each) for each in _blend(grid, mask, layer, position, direction, side, back))
+    with masked(mask), when((total.value < _FEW) & is_nonzero(far_back)):
+        more, weight = _blend(grid, active(), layer, position, direction, side, far_back)
+        kept = total.value * (1 / _FEW)
+        share = (1 - kept) * _FAR_WEIGHT
+        light.value, total.value = light.value * kept + more * share, total.value * kept + weight * share
+    return light.value * (1 / total.value)
+
+
 def irradiance(
     grid: Grid, layer: Int, position: Vec, direction: Vec, side: Vec, back: Vec, far_back: Vec | None = None
 ) -> Vec:
-    """`side` is the normal of the surface at the position. The steps back are known to be clear.
-
-    In the corner of a room all eight probes may be outdoors. Then those further back are read.
-    """
-    light, total = (Variable(each) for each in _blend(grid, active(), layer, position, direction, side, back))
-    if far_back is not None:
-        with when(total.value < _FEW):
-            more, weight = _blend(grid, active(), layer, position, direction, side, far_back)
-            kept = total.value * (1 / _FEW)
-            share = (1 - kept) * _FAR_WEIGHT
-            light.value, total.value = light.value * kept + more * share, total.value * kept + weight * share
-    return light.value * (1 / total.value)
+    """`side` is the normal of the surface at the position. The steps back are known to be clear."""
+    steps, query = (back, Vec.filled(0) if far_back is None else far_back), (layer, position, direction, side)
+    light = Variable(_blend_nearby(grid, active(), *query, *steps))
+    with when(~grid.finer.is_null()):
+        fine = Grid(grid.finer)
+        near, far = (step * (fine.axes[0].cell / grid.axes[0].cell) for step in steps)
+        share = _coverage(fine, active(), position + near, side)
+        with when(share > 0):
+            detail = _blend_nearby(fine, active(), *query, near, far)
+            light.value = mix(light.value, detail, saturate(share))
+    return light.value
 
 
 @routine

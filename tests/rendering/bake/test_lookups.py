@@ -88,6 +88,42 @@ def test_a_ball_shades_any_floor_alike(floor):
     assert errors[distances < 1.5].mean() < 0.06
 
 
+def test_the_floor_is_dark_where_a_ball_touches_it():
+    """From a floor at the distance d from its centre, a unit ball hides d ** -3 of the sky."""
+    objects = [FLOOR | {"material": "Lit"}, ball("black", (0, 1, 0))]
+    tables = {"environment": {"color": 1}, "materials": {"black": glowing(0)}, "render": {"size": [48, 16]}}
+    bake = {"irradiance_probes": 3000, "min": [-3, 0, -3], "max": [3, 3, 3]}
+    scene = scene_of(objects, SKIES, (0, 0.4, 6), (0, 0, 0), 5, bake=bake, **tables)
+    result = render(scene, channels=["Surface:Position"])
+    distances = np.linalg.norm(result.channels["Surface:Position"] - [0, 1, 0], axis=-1)
+    is_near = (distances > 1.01) & (distances < 1.1)
+    np.testing.assert_allclose(result.image[is_near, 0], 1 - distances[is_near] ** -3, atol=0.1)
+
+
+@pytest.mark.parametrize(("bounces", "error"), [(2, 0.45), (8, 0.1)])
+def test_light_that_bounces_under_a_ball_fades_as_a_path_tracer_finds(bounces, error):
+    """After two passes, some of the first guess is left at the tip."""
+
+    def under_ball(use, samples):
+        objects, materials = (
+            [FLOOR | {"material": "it"}, ball("it", (0, 1, 0))],
+            {"it": {"use": use, "color": 0.5}},
+        )
+        tables = {"environment": {"color": 1}, "materials": materials}
+        tables["bake"] = {"irradiance_probes": 6000, "bounces": bounces}
+        scene = scene_of(objects, SKIES, (0, 0.4, 6), (0, 0, 0), 40, **tables)
+        return render(scene, size=[100, 100], region=[46, 49, 54, 51], samples=samples).image.mean()
+
+    assert under_ball("Lit", 16) == pytest.approx(under_ball("PathDiffuse", 256), rel=error)
+
+
+def test_no_sky_leaks_in_where_a_ball_touches_a_wall():
+    room = {"shape": "box", "min": [-2, 0, -2], "max": [2, 2, 2], "material": "Lit"}
+    tables = {"environment": {"color": 1}, "bake": {"irradiance_probes": 4000}}
+    scene = scene_of([room, ball("Lit", (0, 0.5, -1.5), 0.5)], SKIES, (1, 0.3, 0), (0, 0.4, -2), 40, **tables)
+    assert picture(scene, 48).max() < 0.01
+
+
 def test_a_scene_with_no_objects_can_be_baked():
     vsl = """material Haze { volume {
         if (Ray:Kind != CAMERA) return
