@@ -19,9 +19,9 @@ from pipeline.geometry.packets import (
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.triangle import Triangle, blend
-from pipeline.geometry.vertex_tangents import blended_tangents
+from pipeline.geometry.vertex_tangents import blended_tangents, direction_of
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Float, Int, VaryingBool, Vec, active, each_slice, masked, routine, when
+from vsl.lanes import Float, Int, Variable, VaryingBool, Vec, active, each_slice, masked, routine, when
 
 
 @routine
@@ -123,12 +123,21 @@ def _lift_slice(bvh: Bvh, rays: Rays, surface: SurfacePoint, features: Features)
     record = HitRecord(bvh, rays.primitive & active().as_int(), features)
     record.to_local(surface.position, rays.part)
     for _, values in record.each_kind(only=PrimitiveKind.TRIANGLE):
-        triangle, normals = Triangle(values), _at_corners(record.vertices(), "normal")
-        surface.shadow_lift = triangle.terminator_offset(
-            record.point, normals, triangle.weights(record.point), surface.entering ^ record.is_cut
+        triangle = Triangle(values)
+        corners = [Variable(corner - record.point) for corner in triangle.corners]
+        normals = [Variable(each) for each in (triangle.normal, *_at_corners(record.vertices(), "normal"))]
+        weights = triangle.weights(record.point)
+        # In the world's space, since the lift is along the normals, which uneven scale turns another way.
+        for frame, _ in record.instances():
+            for corner in corners:
+                corner.value = frame.direction_out(corner.value)
+            for normal in normals:
+                normal.value = frame.normal_out(normal.value)
+        placed = Triangle([part for each in (*corners, normals[0]) for part in each.value])
+        units = [direction_of(normal.value) for normal in normals[1:]]
+        surface.shadow_lift = placed.terminator_offset(
+            Vec.filled(0), units, weights, surface.entering ^ record.is_cut
         )
-    for frame, _ in record.instances():
-        surface.shadow_lift = frame.direction_out(surface.shadow_lift)
 
 
 def _add_extras(

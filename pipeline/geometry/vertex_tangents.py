@@ -22,7 +22,7 @@ def _slot(vertex: Int, area: Float) -> Int:
     return 2 * vertex - (area < 0).as_int()
 
 
-def _direction(vector: Vec) -> Vec:
+def direction_of(vector: Vec) -> Vec:
     size = length(vector)
     return select(size > 0, vector * (1 / size), 0.0)
 
@@ -37,10 +37,10 @@ def average_tangents(bvh: Bvh, primitives: Int, angles: Array[Float], slots: Int
         with when(is_smooth & ((area := uv_area(uvs)) != 0)):
             (tangent, bitangent), points = triangle.tangents(uvs), triangle.corners
             for corner, number in enumerate(numbers):
-                normal, slot = bvh.vertices[number].normal, _slot(number, area)
+                normal, slot = direction_of(bvh.vertices[number].normal), _slot(number, area)
                 edges = (points[corner - step] - points[corner] for step in (1, 2))
                 along_u, along_v, before, after = (
-                    _direction(each - normal * dot(each, normal)) for each in (tangent, bitangent, *edges)
+                    direction_of(each - normal * dot(each, normal)) for each in (tangent, bitangent, *edges)
                 )
                 sums, angle = bvh.tangents[slot], acos(clamp(dot(before, after), -1.0, 1.0))
                 sums.tangent += along_u * angle
@@ -51,7 +51,7 @@ def average_tangents(bvh: Bvh, primitives: Int, angles: Array[Float], slots: Int
     for slot in count(0, slots):
         with when(angles[slot] > 0):
             sums = bvh.tangents[slot]
-            sums.tangent, sums.bitangent = _direction(sums.tangent), _direction(sums.bitangent)
+            sums.tangent, sums.bitangent = direction_of(sums.tangent), direction_of(sums.bitangent)
             sums.tangent_length /= angles[slot]
             sums.bitangent_length /= angles[slot]
 

@@ -85,9 +85,12 @@ def move_points(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
 
 
 def move_normals(normals: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """The longest of each copy is 1. Uneven scale leaves others shorter, so they blend as in an instance."""
     turning = np.linalg.inv(matrices).mT
     turning[:, 3] = 0, 0, 0, 1
-    return unit(move_points(normals, turning))
+    moved = move_points(unit(normals), turning)
+    longest = np.sqrt(np.einsum("cvi,cvi->cv", moved, moved).max(axis=1, initial=0))
+    return moved / np.where(longest > 0, longest, 1)[:, None, None]
 
 
 def move_tangents(tangents: np.ndarray, normals: np.ndarray, matrices: np.ndarray) -> np.ndarray:

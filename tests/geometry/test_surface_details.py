@@ -66,3 +66,15 @@ def test_a_smooth_mesh_has_the_normals_of_its_sphere_and_lifts_shadows_clear_of_
     inside = cast(geometry, (0, 0, 0), outward, "details")
     np.testing.assert_allclose(inside.normal, -outward, atol=1e-5)
     assert not inside.shadow_lift.any()
+
+
+def test_a_stretched_mesh_has_the_normals_of_its_ellipsoid_and_one_lift_whether_copied_or_instanced():
+    outward, scale = unit(np.random.default_rng(0).normal(size=(500, 3))), np.array([-3, 0.5, 1])
+    copied, instanced = (
+        cast(among_all(replace(BALL, scale=tuple(scale)), copies), 5 * outward, -outward, "details")
+        for copies in (1, 100)
+    )
+    for hits in (copied, instanced):
+        np.testing.assert_allclose(hits.normal, unit(outward / scale**2), atol=1e-4)
+    assert copied.shadow_lift.any(axis=1).all()
+    np.testing.assert_allclose(copied.shadow_lift, instanced.shadow_lift, atol=1e-5)
