@@ -16,6 +16,7 @@ from vsl.lanes import (
     Float,
     FloatLike,
     Variable,
+    active,
     clamp,
     copysign,
     floor,
@@ -104,7 +105,9 @@ def pow(base: FloatLike, exponent: FloatLike) -> Float:
     base, exponent = Float.of(base).rounded(), Float.of(exponent)
     known = exponent.constant
     if base.constant is not None or known not in range(-_LONGEST_PRODUCT, _LONGEST_PRODUCT + 1):
-        return _power(base, exponent)
+        # An idle lane's base may be negative, which would send the whole packet the slow way.
+        is_masked = base.constant is None and not base.is_uniform and active(base.width).width == base.width
+        return _power(select(active(base.width), base, 1.0) if is_masked else base, exponent)
     if known == 0:
         return Float(1, base.width)
     product = base

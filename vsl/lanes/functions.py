@@ -119,13 +119,15 @@ def signed_fraction(x: Float, numerator: int, bits: int) -> Float:
 
 
 def is_finite(value: Float | Vec) -> Bool:
-    parts = value if isinstance(value, Vec) else [value]
-    return reduce(operator.and_, (abs(part) < INFINITY for part in parts))
+    if isinstance(value, Vec):
+        # Only a finite number times 0 is 0.
+        return dot(value.map(Float.rounded), Vec.filled(0, len(value))) == 0
+    return abs(value) < INFINITY
 
 
 def is_nonzero(vec: Vec) -> Bool:
     """Whether any component is not 0. NaN is not 0."""
-    return (reduce(operator.or_, (part.as_int() for part in vec)) & 0x7FFFFFFF) != 0
+    return reduce(operator.or_, (part.as_int() for part in vec)).as_float() != 0
 
 
 def length_squared(vec: Vec) -> Float:
