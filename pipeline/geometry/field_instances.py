@@ -5,9 +5,10 @@ from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.distance_field import DistanceField, Function
 from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import Hit
+from pipeline.geometry.primitives.sphere_tracing import sphere_trace
 from pipeline.geometry.search import QueryKind, is_nearer
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Bool, Int, VaryingBool, VaryingFloat, masked, routine, when
+from vsl.lanes import Bool, Float, Int, VaryingBool, VaryingFloat, length_squared, routine, sqrt, when
 
 
 def is_field(bvh: Bvh, primitive: Int) -> Bool:
@@ -23,18 +24,23 @@ def field_in(bvh: Bvh, instance: Int) -> Int:
     return leaf_at(bvh.leaves, root).lane(0).primitives
 
 
+def _parts(bvh: Bvh, rays: Rays, instance: Int) -> tuple[DistanceField, Function, InstanceTransform]:
+    field = bvh.primitives[field_in(bvh, instance)]
+    function = Function(bvh.fields[field.tag >> KIND_BITS], rays.context)
+    return DistanceField(field.values), function, InstanceTransform(bvh.primitives[instance].values)
+
+
+def near_field(bvh: Bvh, rays: Rays, instance: Int, mask: Bool, reach: Float) -> Bool:
+    """The lanes whose origins may lie within `reach` of its surface."""
+    field, function, frame = _parts(bvh, rays, instance)
+    # The Frobenius norm bounds how much any length grows.
+    stretch = sqrt(sum(map(length_squared, frame.rows), Float(0)))
+    return field.is_near(function, frame.point_in(rays.origin), reach * stretch, mask)
+
+
 @routine
 def _distance_to_field(bvh: Bvh, rays: Rays, instance: Int, mask: VaryingBool) -> VaryingFloat:
-    frame, field = (
-        InstanceTransform(bvh.primitives[instance].values),
-        bvh.primitives[field_in(bvh, instance)],
-    )
-    function = Function(bvh.fields[field.tag >> KIND_BITS], rays.context)
-    # A little farther, so that ties are settled in the world's distances.
-    farthest = (rays.distance * (1 + 2.0**-20)).rounded()
-    with masked(mask):
-        distance = DistanceField(field.values).sphere_trace(function, frame, rays, farthest)
-    return distance
+    return sphere_trace(*_parts(bvh, rays, instance), rays, mask)
 
 
 def intersect_field(bvh: Bvh, rays: Rays, instance: Int, mask: Bool, query_kind: QueryKind) -> Bool:

@@ -55,6 +55,7 @@ from vsl.lanes import (
     Module,
     Pointer,
     Signature,
+    Vec,
     compile_module,
     masked,
     toolchain,
@@ -281,7 +282,7 @@ class _Compiler:
         """A distance function belongs to no stage, so its sites are reported under a negative slot."""
         function, sites = distance_function(self.library, call), list[Site]()
 
-        def body(context: Pointer, parameters: Pointer, query: FieldQuery) -> None:
+        def body(context: Pointer, parameters: Pointer, query: FieldQuery, few_points: Vec) -> Float:
             thread = Thread(context)
             host = KernelHost(self.library, self.layout, False, -1 - index, thread, thread.root)
             host.sites = sites
@@ -292,10 +293,11 @@ class _Compiler:
             ]
             fault, earlier = thread.fault, thread.fault.reason
             host.begin(Int(0))
-            query.answer(lambda point: call_function(function, [point, *values], host))
+            few = query.answer(few_points, lambda point: call_function(function, [point, *values], host))
             if sites:
                 with when((fault.reason != earlier) & (query.width != WIDTH)):
                     fault.in_lane = query.lane(fault.in_lane).lanes
+            return few
 
         return self._add(f"{function.name}.distance", FIELD_FUNCTION, body, sites)
 

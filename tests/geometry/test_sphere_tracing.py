@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.geometry import build
-from pipeline.geometry.primitives.distance_field import FieldQuery, closure_address
+from pipeline.geometry.primitives.distance_field import FewFloats, FewPoints, FieldQuery, closure_address
 from pipeline.shapes import Sdf, Sphere
 from tests.geometry.brute_force import nearest
 from tests.geometry.tracing import bundles, cast, leave, unit
@@ -11,8 +11,8 @@ from vsl.lanes import Pointer, Vec, length, minimum, routine
 
 
 @routine
-def field(context: Pointer, values: Pointer, query: FieldQuery, *, name) -> None:
-    query.answer(lambda point: distance_to(name, *point))
+def field(context: Pointer, values: Pointer, query: FieldQuery, few_points: FewPoints, *, name) -> FewFloats:
+    return query.answer(few_points, lambda point: distance_to(name, *point))
 
 
 def distance_to(name, x, y, z):

@@ -10,7 +10,7 @@ halve_large.native()(array, len(array))
 """
 
 from vsl.lanes.codegen import compiling_on, share_terms, write_when_compiled
-from vsl.lanes.compaction import FEW_LANES, can_compact, compacted, compacted_if_few
+from vsl.lanes.compaction import FEW_LANES, Compaction, compacted_if_few
 from vsl.lanes.flow import (
     Scope,
     Variable,

@@ -4,53 +4,58 @@ A packet takes several registers for each value however few of its lanes run. La
 other, so the results are the same to the bit.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from vsl.lanes.flow import Variable, active, narrowed, when
+from vsl.lanes.flow import Variable, active, narrowed, unmasked, when
 from vsl.lanes.functions import select
-from vsl.lanes.memory import Array, VaryingFloat
+from vsl.lanes.memory import Array, Record, Slice, VaryingFloat
 from vsl.lanes.target import WIDTH
-from vsl.lanes.values import Bool, Float, Int
+from vsl.lanes.values import Bool, Float, FloatLike, Int
 from vsl.lanes.vec import Vec
 
 FEW_LANES = min(4, WIDTH)
 
 
-def can_compact() -> Bool:
-    running = active().count()
-    return (running > 0) & (running <= FEW_LANES)
+def _joined(lanes: Sequence[Any]) -> Float | Vec:
+    if isinstance(lanes[0], Vec):
+        return Vec(*map(Float.from_lanes, zip(*lanes, strict=True)))
+    return Float.from_lanes(lanes)
 
 
-def compacted(body: Callable[..., Vec], *values: Any) -> Vec:
-    """Calls `body(lanes, *values)` on a packet of FEW_LANES, which `can_compact` must allow.
+class Compaction:
+    """Of one to FEW_LANES lanes. `lanes` says where each came from. Those to spare repeat the first."""
 
-    `lanes` says where each came from. Those to spare repeat the first.
-    """
-    bits = active().bits()
-    lanes = [bits.trailing_zeros()]
-    for _ in range(1, FEW_LANES):
-        bits &= bits - 1
-        lanes.append(select(bits != 0, bits.trailing_zeros(), lanes[0]))
+    def __init__(self, mask: Bool) -> None:
+        bits = mask.bits()
+        self._sources = [bits.trailing_zeros()]
+        for _ in range(1, FEW_LANES):
+            bits &= bits - 1
+            self._sources.append(select(bits != 0, bits.trailing_zeros(), self._sources[0]))
+        self.lanes = Int.from_lanes(self._sources)
 
-    def gathered(value: Any) -> Any:
+    def gathered(self, value: Any) -> Any:
         if isinstance(value, Vec):
-            return value.map(gathered)
+            return value.map(self.gathered)
         if value.is_uniform:
             return value
         row: Array[Float] = Array.on_stack(VaryingFloat, 1)
         row[0] = value
-        return Float.from_lanes([row.lane(lane)[0] for lane in lanes])
+        return Float.from_lanes([row.lane(lane)[0] for lane in self._sources])
 
-    def scattered(value: Float) -> Float:
+    def copy(self, source: Record, target: Record, fields: Iterable[str]) -> None:
+        """Into the target's first lanes. The fields hold floats or vectors."""
+        for field in fields:
+            values = [getattr(source.lane(lane), field) for lane in self._sources]
+            setattr(target.slice(Slice(Int(0), FEW_LANES)), field, _joined(values))
+
+    def scattered(self, value: Float, others: FloatLike = 0.0) -> Float:
         row: Array[Float] = Array.on_stack(VaryingFloat, 1)
-        row[0] = 0.0
-        for place, lane in enumerate(lanes):
+        with unmasked():
+            row[0] = others
+        for place, lane in enumerate(self._sources):
             row.lane(lane)[0] = value.lane(place)
         return row[0]
-
-    with narrowed(FEW_LANES):
-        return body(Int.from_lanes(lanes), *map(gathered, values)).map(scattered)
 
 
 def compacted_if_few(body: Callable[..., Vec], size: int, *values: Any) -> Vec:
@@ -58,8 +63,12 @@ def compacted_if_few(body: Callable[..., Vec], size: int, *values: Any) -> Vec:
     if WIDTH == FEW_LANES:
         return body(None, *values)
     result = Variable(Vec.filled(0, size), WIDTH)
-    with when(few := can_compact()):
-        result.value = compacted(body, *values)
+    running = active().count()
+    with when(few := (running > 0) & (running <= FEW_LANES)):
+        compaction = Compaction(active())
+        with narrowed(FEW_LANES):
+            parts = body(compaction.lanes, *map(compaction.gathered, values))
+        result.value = parts.map(compaction.scattered)
     with when(~few):
         result.value = body(None, *values)
     return result.value

@@ -1,20 +1,18 @@
-"""Sphere tracing of signed distance fields (SDFs), with over-relaxation.
+"""Signed distance fields (SDFs): their functions, bounds and gradients. `sphere_tracing` intersects them.
 
-A field is always alone in a tree, so it works in its object's own space. Most steps are taken by a packet's
-last few rays, so those are compacted, and a distance function is compiled for both widths.
+A field is always alone in a tree, so it works in its object's own space. A distance function is compiled for
+whole packets, and for a few rays that have been compacted.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from pipeline.geometry.bvh import MIN_DIRECTION
-from pipeline.geometry.primitives.instance import InstanceTransform
 from pipeline.geometry.primitives.solid import (
     Parameterization,
-    Ray,
     Solid,
     SurfaceProjection,
     largest,
@@ -24,7 +22,6 @@ from pipeline.geometry.primitives.sphere import Sphere
 from vsl.builtins.shared import inlining
 from vsl.lanes import (
     FEW_LANES,
-    NAN,
     WIDTH,
     Array,
     Bool,
@@ -40,13 +37,11 @@ from vsl.lanes import (
     VaryingInt,
     VaryingVec,
     Vec,
+    Wide,
     active,
     address,
-    can_compact,
     clamp,
-    compacted,
     compacted_if_few,
-    count,
     is_finite,
     length,
     loop,
@@ -60,9 +55,15 @@ from vsl.lanes import (
     when,
 )
 
+FewFloats = Annotated[Float, Wide(FEW_LANES)]
+FewPoints = Annotated[Vec, Wide(FEW_LANES)]
+
 
 class FieldQuery(Record):
-    """Only the first `width` lanes count. If they are fewer than a packet's, `lanes` says whose they are."""
+    """Only the first `width` lanes count. If they are fewer than a packet's, `lanes` says whose they are.
+
+    Their points and distances then travel in registers instead, since each step waits for the last.
+    """
 
     point: VaryingVec
     mask: VaryingBool
@@ -70,18 +71,23 @@ class FieldQuery(Record):
     lanes: VaryingInt
     width: Int
 
-    def answer(self, function: Callable[[Vec], Any]) -> None:
+    def answer(self, few_points: Vec, function: Callable[[Vec], Any]) -> Float:
         """Writes the body of a FIELD_FUNCTION: `function`, for each width."""
-        for width in sorted({FEW_LANES, WIDTH}):
-            with when(self.width == width), narrowed(width):
-                asked = self.slice(Slice(Int(0), width))
-                with masked(asked.mask), inlining(_MOST_INLINED):
-                    distance = function(asked.point)
-                asked.distance = distance
+        few_distances, is_few = Variable(Float(0), FEW_LANES), self.width == FEW_LANES
+        with when(is_few), narrowed(FEW_LANES):
+            with masked(self.slice(Slice(Int(0), FEW_LANES)).mask), inlining(_MOST_INLINED):
+                distance = function(few_points)
+            few_distances.value = distance
+        if WIDTH > FEW_LANES:
+            with when(~is_few):
+                with masked(self.mask), inlining(_MOST_INLINED):
+                    distance = function(self.point)
+                self.distance = distance
+        return few_distances.value
 
 
 # The rays' context, and the parameters' words.
-FIELD_FUNCTION = Signature((Pointer, Pointer, FieldQuery))
+FIELD_FUNCTION = Signature((Pointer, Pointer, FieldQuery, FewPoints), FewFloats)
 
 # Sines and the like that a distance function holds in place. It calls any more, and so compiles sooner.
 _MOST_INLINED = 16
@@ -89,29 +95,14 @@ _MOST_INLINED = 16
 # These lengths are shares of the box's largest half-width.
 # The box is widened, so that a surface which touches it is met from outside.
 _MARGIN = 2e-3
-# The shortest step's ceiling doubles this often, and cuts stop once it has grown by this factor.
-# That bounds a march to under 1,500 steps, whatever the function gives.
-_SHORTEST_STEP, _STEPS_TO_DOUBLE, _MOST_GROWTH = 4e-4, 96, 4
-# Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
-_REFINEMENTS = 2
-# Over-relaxation: the share tried of the longer step that a flat surface would allow.
-_RELAXATION = 0.7
-# A ray ends within this share of its clearance from its end, which allows for a function twice too steep.
-_TRUST = 0.5
 _GRADIENT_STEP = 4e-4
-
-# The box may be far larger than the shape's features, so a step is cut if the function bends over it by more
-# than this share of the step, or of the value that its slope foretold.
-_BEND, _CUT = 0.15, 1 / 8
-_GRADIENT_BEND, _GRADIENT_CUTS = 0.02, 8
-# After a cut the shortest step regrows at this rate.
-_RECOVERY = 1.25
+# The box may be far larger than the shape's features, so the gradient's step is cut if the function bends
+# over it by more than this share of its rise.
+_GRADIENT_BEND, _CUT, _GRADIENT_CUTS = 0.02, 1 / 8, 8
 # A step below this share of a coordinate would measure only rounding.
-_FINEST = 1e-5
-# At first, the shortest step is no more than this share of the coordinates that the ray starts among.
-_AT_FIRST, _LEAST_SHARE = 2e-3, 1e-9
-# Nothing tells the bend over a ray's first step, so it is at most this many times its clearance.
-_LEAP = 32
+FINEST = 1e-5
+# Only this share of a clearance rules a surface out, which allows for a function twice too steep.
+TRUST = 0.5
 # The farthest that a hit is moved onto the surface, in gradient steps.
 _LARGEST_CORRECTION = 50
 # The rounding assumed inside the function, as a multiple of a coordinate's rounding.
@@ -135,131 +126,32 @@ class Function(NamedTuple):
     lanes: Int | None = None
 
     def __call__(self, point: Vec) -> Float:
-        words, mask = Array[Pointer](Pointer, self.closure), active()
-        query = FieldQuery.on_stack().slice(Slice(Int(0), mask.width))
+        mask = active()
         with unmasked():
-            query.point, query.mask, query.width = point, mask, Int(mask.width)
-            if self.lanes is not None:
-                query.lanes = self.lanes
-        FIELD_FUNCTION.call(words[0], self.context, words.address(1), query)
-        return query.distance
+            call = FunctionCall(self)
+            call.query.mask, call.arguments.point = mask, point
+        return call.make()(Slice(Int(0), mask.width))
 
 
-class _Sample:
-    """A place along each ray. Its clearance is positive on the side where the ray began."""
+class FunctionCall:
+    """At the varying width. The caller fills in the query's mask and the arguments' points."""
 
-    def __init__(self, distance: Float, clearance: Float) -> None:
-        self.distance, self.clearance = (Variable(each, varying_width()) for each in (distance, clearance))
+    def __init__(self, function: Function) -> None:
+        self._function, self._is_few = function, varying_width() == FEW_LANES
+        lanes = Slice(Int(0), varying_width())
+        self.query = FieldQuery.on_stack().slice(lanes)
+        # A record that the function never sees can stay in registers.
+        self.arguments = FieldQuery.on_stack().slice(lanes) if self._is_few else self.query
+        self.query.width = Int(lanes.width)
+        if function.lanes is not None:
+            self.query.lanes = function.lanes
 
-    def keep(self, distance: Float, clearance: Float, chosen: Bool) -> None:
-        with masked(chosen.widen(varying_width())):
-            self.distance.value, self.clearance.value = distance, clearance
-
-
-def _crossing(before: _Sample, after: _Sample) -> Float:
-    share = clamp(before.clearance.value / (before.clearance.value - after.clearance.value), 0.0, 1.0)
-    return before.distance.value + (after.distance.value - before.distance.value) * share
-
-
-class _Path(NamedTuple):
-    """A ray within the box. `room` is how far a hit is of use, and a step below `finest` is only rounding."""
-
-    start: Vec
-    direction: Vec
-    sign: Float
-    room: Float
-    length: Float
-    finest: Float
-    usual_step: Float
-
-
-class _Progress(NamedTuple):
-    """`slope` is the function's over the last step, and NaN before the first."""
-
-    distance: Float
-    clearance: Float
-    next_step: Float
-    shortest: Float
-    ceiling: Float
-    slope: Float
-
-
-def _stride(clearance: Float, slope: Float) -> Float:
-    """On a flat surface the next sphere that touches this one is (1 + slope) / (1 - slope) times as large.
-
-    That series is cut short, which needs no division and bounds the stride.
-    """
-    slope = clamp(slope, -1.0, 1.0)
-    return clearance + (clearance * _RELAXATION) * ((1 + slope) ** 2 * (1 + slope * slope)).rounded()
-
-
-def _is_through(path: _Path, distance: Float, clearance: Float) -> Bool:
-    return ~(distance + _TRUST * clearance < path.room)
-
-
-def _march(function: Function, path: _Path, begun: _Progress) -> Float:
-    """Steps until the sign changes, and then closes in on the crossing. Gives NaN if there is none.
-
-    A step is stretched as if the surface were flat. It is taken back unless the empty spheres about its
-    two ends overlap, or it is short and the function is straight along it.
-    """
-
-    def clearance(distance: Float) -> Float:
-        return (function(path.start + distance * path.direction) * path.sign).rounded()
-
-    def go_on(lanes: Int, *values: Any) -> Vec:
-        return Vec(_march(function._replace(lanes=lanes), _Path(*values[:7]), _Progress(*values[7:])))
-
-    width = varying_width()
-    here, there = _Sample(begun.distance, begun.clearance), _Sample(Float(0), Float(0))
-    next_step, shortest = Variable(begun.next_step, width), Variable(begun.shortest, width)
-    last_slope, ceiling, found = (
-        Variable(begun.slope, width),
-        Variable(begun.ceiling),
-        Variable(Float(NAN), width),
-    )
-    with loop(width) as steps:
-        if width > FEW_LANES:
-            with when(can_compact()):
-                now = here.distance, here.clearance, next_step, shortest, ceiling, last_slope
-                (found.value,) = compacted(go_on, *path, *(each.value for each in now))
-                # Nothing is left to refine.
-                there.clearance.value = Float(0)
-                steps.leave()
-        old, distance = here.clearance.value, minimum(here.distance.value + next_step.value, path.length)
-        step = distance - here.distance.value
-        new = clearance(distance)
-        slope, is_gap = (new - old) / step, minimum(step, next_step.value) > old + maximum(new, 0.0)
-        is_safe = Variable(~is_gap)
-        with when(is_gap & (next_step.value <= shortest.value)):
-            # The second limit finds any wall that was stepped over, where the sign is not the one foreseen.
-            foreseen = old + last_slope.value * step
-            is_bent = abs(new - foreseen) > _BEND * minimum(step, abs(foreseen))
-            can_cut = step > path.finest + _FINEST * distance
-            can_cut &= ceiling.value < _MOST_GROWTH * path.usual_step
-            is_safe.value = ~(is_bent & can_cut)
-            shortest.value *= select(is_safe.value, 1.0, _CUT)
-        safe = is_safe.value
-        there.keep(distance, new, Bool(True))
-        steps.leave(safe & ((new < 0) | _is_through(path, distance, new)))
-        with masked(safe):
-            here.distance.value, here.clearance.value, last_slope.value = distance, new, slope
-        with unmasked():
-            ceiling.value *= 2 ** (1 / _STEPS_TO_DOUBLE)
-            shortest.value = minimum(shortest.value * _RECOVERY, ceiling.value, no_nan=True)
-            # A step that is taken back still tells the slope, which gives a shorter one.
-            next_step.value = maximum(_stride(here.clearance.value, slope), shortest.value)
-    with when(there.clearance.value < 0):
-        before, after = here.clearance.value, there.clearance.value
-        slope = (after - before) / (there.distance.value - here.distance.value)
-        with when(~(abs(slope - last_slope.value) * minimum(before, -after) < path.finest)):
-            for _ in count(0, _REFINEMENTS):
-                middle = _crossing(here, there)
-                new = clearance(middle)
-                here.keep(middle, new, ~(new < 0))
-                there.keep(middle, new, new < 0)
-        found.value = _crossing(here, there)
-    return found.value
+    def make(self) -> Callable[[Slice], Float]:
+        """Gives what reads a slice of the distances."""
+        words = Array[Pointer](Pointer, self._function.closure)
+        few_points = self.arguments.point if self._is_few else Vec.filled(0)
+        few = FIELD_FUNCTION.call(words[0], self._function.context, words.address(1), self.query, few_points)
+        return lambda lanes: few if self._is_few else self.query.slice(lanes).distance
 
 
 def _gradient(function: Function, point: Vec, scale: Float) -> Vec:
@@ -267,7 +159,7 @@ def _gradient(function: Function, point: Vec, scale: Float) -> Vec:
 
     Gives the gradient, and then the function's value and the step.
     """
-    value, finest, width = function(point), _FINEST * largest(point), varying_width()
+    value, finest, width = function(point), FINEST * largest(point), varying_width()
     step = Variable(maximum(_GRADIENT_STEP * scale, finest), width)
     rise, cuts = Variable(Vec.filled(0), width), Variable(Int(0))
     with loop(width) as tries:
@@ -301,42 +193,24 @@ class DistanceField(Solid):
         halves = sizes + _MARGIN * sizes.max(axis=1, keepdims=True)
         return origins - halves, origins + halves
 
-    def _span(self, origin: Vec, direction: Vec) -> tuple[Float, Float]:
+    @property
+    def _halves(self) -> Vec:
+        return Vec(self.half_x, self.half_y, self.half_z) + _MARGIN * self.scale
+
+    def is_near(self, function: Function, point: Vec, reach: Float, mask: Bool) -> Bool:
+        """The lanes in which the surface may be within reach. The function counts only in the box."""
+        inside = clamp(point, self.origin - self._halves, self.origin + self._halves)
+        near = Variable(Bool(False), WIDTH)
+        with when(mask & (largest(point - inside) <= reach)):
+            near.value = TRUST * abs(function(inside)) <= reach
+        return near.value
+
+    def span(self, origin: Vec, direction: Vec) -> tuple[Float, Float]:
         """Where the ray enters and leaves the box."""
-        inverse = direction.map(lambda part: 1 / select(abs(part) < MIN_DIRECTION, MIN_DIRECTION, part))
+        inverse = 1 / (direction + MIN_DIRECTION)
         middle = (self.origin - origin) * inverse
-        half = (Vec(self.half_x, self.half_y, self.half_z) + _MARGIN * self.scale) * abs(inverse)
+        half = self._halves * abs(inverse)
         return maximum(*(middle - half), 0.0), minimum(*(middle + half))
-
-    def sphere_trace(self, function: Function, frame: InstanceTransform, ray: Ray, farthest: Float) -> Float:
-        """From inside as from outside. The ray and the distances are the world's. Gives NaN for a miss."""
-
-        def trace(lanes: Int | None, origin: Vec, direction: Vec, farthest: Float) -> Vec:
-            origin, direction = frame.point_in(origin), frame.direction_in(direction)
-            stretch = length(direction)
-            shrink = 1 / stretch
-            unit = (direction * shrink).map(Float.rounded)
-            return Vec(
-                self._distance(function._replace(lanes=lanes), origin, unit, farthest * stretch) * shrink
-            )
-
-        return compacted_if_few(trace, 1, ray.origin, ray.direction, farthest).x
-
-    def _distance(self, function: Function, origin: Vec, direction: Vec, farthest: Float) -> Float:
-        entry, departure = self._span(origin, direction)
-        start, room = origin + entry * direction, minimum(departure, farthest) - entry
-        found = Variable(Float(NAN), varying_width())
-        with when(room > 0):
-            first = function(start)
-            sign, usual = select(first < 0, -1.0, 1.0), (_SHORTEST_STEP * self.scale).rounded()
-            extent = largest(start) + abs(first)
-            path = _Path(start, direction, sign, room, departure - entry, (_FINEST * extent).rounded(), usual)
-            with when(~_is_through(path, Float(0), abs(first))):
-                shortest = clamp(_AT_FIRST * extent, _LEAST_SHARE * usual, usual)
-                step = maximum(abs(first), minimum(_LEAP * abs(first), shortest))
-                begun = _Progress(Float(0), abs(first), step, shortest, usual, Float(NAN))
-                found.value = entry + _march(function, path, begun)
-        return found.value
 
     def projection_on(self, function: Function, point: Vec) -> SurfaceProjection:
         def project(lanes: Int | None, point: Vec, scale: Float) -> Vec:
