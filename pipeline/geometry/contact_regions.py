@@ -71,7 +71,11 @@ def may_touch(bvh: Bvh, object_id: Int, position: Vec, reach: Float) -> Bool:
     """Whether anything else may lie within `reach` of these points on their objects."""
     result = Variable(Bool(True), WIDTH)
     with when(~bvh.contacts.pointer.is_null()):
-        own = Gathered.at(bvh.contacts.pointer, object_id & active().as_int(), ContactRegion.dtype.itemsize)
-        low, margin, high = Vec(own[0], own[1], own[2]), own[3], Vec(own[4], own[5], own[6])
-        result.value = (maximum(*(low - position), *(position - high)) <= 0) | ~(2 * reach < margin)
+        first = object_id.lane(active().first())
+        is_mixed = (active() & (object_id != first)).any()
+        for case, number in ((is_mixed, object_id & active().as_int()), (~is_mixed, first)):
+            with when(case):
+                own = Gathered.at(bvh.contacts.pointer, number, ContactRegion.dtype.itemsize)
+                low, margin, high = Vec(own[0], own[1], own[2]), own[3], Vec(own[4], own[5], own[6])
+                result.value = (maximum(*(low - position), *(position - high)) <= 0) | ~(2 * reach < margin)
     return result.value

@@ -1,7 +1,5 @@
 """Ray packets and surface points, as structures of arrays: what the scheduler and the geometry exchange."""
 
-from functools import reduce
-from operator import or_
 from typing import Annotated, Protocol
 
 from vsl.lanes import (
@@ -11,11 +9,13 @@ from vsl.lanes import (
     Int,
     Pointer,
     Record,
+    Variable,
     VaryingBool,
     VaryingFloat,
     VaryingInt,
     VaryingPair,
     VaryingVec,
+    count,
 )
 
 # What `describe` fills in only when asked.
@@ -86,22 +86,29 @@ class Labelled(Protocol):
     binding: Int
 
 
-def surface_key(surface: Labelled) -> Int:
+def key_of(object_id: Int, binding: Int) -> Int:
     """A hash that tells objects apart, and the parts of one that have different materials."""
-    return surface.object_id + surface.binding * 0x9E3779B1
+    return object_id + binding * 0x9E3779B1
+
+
+def surface_key(surface: Labelled) -> Int:
+    return key_of(surface.object_id, surface.binding)
 
 
 class Ignored(Record):
-    """For each lane, the keys of the surfaces that it passes through. Unused places hold 0."""
+    """For each lane, the keys of the surfaces that it passes through."""
 
+    length: Int
     surfaces: Annotated[Array[VaryingInt], Inline(MOST_IGNORED)]
 
     def only(self, key: Int) -> None:
-        for index in range(MOST_IGNORED):
-            self.surfaces[index] = 0 if index else key
+        self.length, self.surfaces[0] = Int(1), key
 
     def holds(self, key: Int) -> Bool:
-        return reduce(or_, (self.surfaces[index] == key for index in range(MOST_IGNORED)))
+        found = Variable(self.surfaces[0] == key)
+        for index in count(1, self.length):
+            found.value |= self.surfaces[index] == key
+        return found.value
 
 
 class Hint(Record):

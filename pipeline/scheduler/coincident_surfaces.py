@@ -8,8 +8,11 @@ and the one that matters most is shaded.
 from enum import IntEnum, auto
 
 from pipeline.geometry import Bvh
+from pipeline.geometry.bvh import Primitive
 from pipeline.geometry.contact_regions import may_touch
-from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays, surface_key
+from pipeline.geometry.gather import Gathered
+from pipeline.geometry.hit_record import label
+from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays, key_of
 from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import reset_surface
 from pipeline.scheduler.geometry_calls import describe, touching
@@ -71,7 +74,9 @@ class _Contact(Record):
 
 def _key_of(thread: Thread, rays: Rays) -> Int:
     """By the primitive, since the parts of a constructive solid have bindings of their own."""
-    return surface_key(Bvh(thread.world.bvh).primitives[maximum(rays.primitive, 0)])
+    primitives = Bvh(thread.world.bvh).primitives.pointer
+    met = Gathered.at(primitives, rays.primitive & active().as_int(), Primitive.dtype.itemsize)
+    return key_of(label(met, "object_id"), label(met, "binding"))
 
 
 def _cross(thread: Thread, frame: Frame) -> Int:
@@ -135,7 +140,7 @@ def _cross_all(
             contact.object, contact.binding = frame.point.object_id, frame.binding
             met.surfaces[index.value], contact.role = key.value, _cross(thread, frame)
             index.value += 1
-            counts.value = index.value
+            counts.value = met.length = index.value
             search.leave(index.value == MOST_IGNORED)
             with when(index.value > 1):
                 probe.distance = span
@@ -167,11 +172,13 @@ def resolve_coincident(thread: Thread, frame: Frame, mask: VaryingBool, seeks_de
     """May replace the hit, and moves `frame.medium_beyond` across the surfaces that are not shaded."""
     world, probe, met = thread.world, thread.child_of(frame).rays, Ignored.on_stack()
     # Rays of this kind find the camera's medium. They go on through a wall, into a fog that lies on it.
-    goes_on = (frame["Ray:Kind"] == RayKind.SHADOW) | (Bvh(world.bvh).opaque[frame.binding] == 0)
+    seeks = Variable(seeks_decals | (frame.medium != 0) | (frame["Ray:Kind"] == RayKind.SHADOW))
+    with when((mask & ~seeks.value).any()):
+        seeks.value |= Bvh(world.bvh).opaque[frame.binding] == 0
     point, reach = frame.point, frame.point.ray_offset * REACH_IN_OFFSETS
     with (
         masked(mask),
-        when(seeks_decals | (frame.medium != 0) | goes_on),
+        when(seeks.value),
         when(may_touch(Bvh(world.bvh), point.object_id, point.position, reach)),
     ):
         normal = point.geometric_normal
