@@ -25,6 +25,7 @@ from pipeline.scene.loading import load
 from pipeline.scene.origin import Origin
 from pipeline.scene.salvage import InvalidScene, validated
 from pipeline.scene.schema import KEYS, Scene
+from pipeline.scene.snapshots import checked_objects
 from vsl.channels import as_written
 from vsl.diagnostics import Diagnostic, UserError
 from vsl.lanes import compiling_on
@@ -120,6 +121,9 @@ def scene_from(source: SceneSource, settings: Mapping[str, Any] | None) -> Scene
         if settings is None:
             return source
         scene, unchecked = copy.copy(source), list(KEYS)
+        if (objects := checked_objects(source)) is not None:
+            scene.objects = objects
+            unchecked.remove("objects")
     else:
         try:
             scene = validated(source, Origin()) if isinstance(source, Mapping) else load(source)

@@ -50,6 +50,29 @@ def test_an_array_that_changes_in_place_is_noticed(builds, monkeypatch, step, mo
         render(scene)
 
 
+def test_objects_are_checked_again_only_when_they_change(monkeypatch):
+    scene, checks = scene_of([Sphere(), Sphere(radius=0.1)]), []
+    render(scene)
+    monkeypatch.setattr(Sphere, "check", lambda sphere: checks.append(sphere))
+    assert (distance(scene), checks) == (4, [])
+    scene.objects[0].center = place = [0, 0, 1]
+    assert distance(scene) == 3
+    place[2] = 2
+    assert distance(scene) == 2
+    for wrong in (True, "2", np.nan):
+        place[2] = wrong
+        with pytest.raises(UserError, match="center"):
+            render(scene)
+
+
+def test_an_array_that_was_swapped_for_its_equal_no_longer_counts():
+    scene = scene_of([Mesh(vertices=(old := TRIANGLE.copy()), faces=np.array([[0, 1, 2]]))])
+    assert distance(scene) == 5
+    scene.objects[0].vertices = old.copy()
+    old[:, 2] = 1
+    assert distance(scene) == 5
+
+
 def test_a_file_that_changes_is_noticed(builds, tmp_path):
     path = tmp_path / "places.npy"
     scene = scene_of([Instances(object=Sphere(), file=str(path))])
