@@ -8,6 +8,7 @@ from pipeline.graph.list_warnings import list_warnings
 from pipeline.graph.recipes import Recipe
 from pipeline.graph.shader_graph import ShaderGraph
 from pipeline.graph.shader_order import Step
+from pipeline.scheduler.scene_queries import BAKED_LOOKUPS
 from vsl import tree
 from vsl.analysis import uses
 from vsl.analysis.realsoft_habits import unseen_image_colors, wrong_weights
@@ -19,14 +20,8 @@ from vsl.types import Stage
 _LIGHT = {"Surface:Illumination", "Surface:Emission", "Volume:Emission", "Image:Illumination"}
 # All of these are 0 in a scene where nothing makes light.
 _ARRIVING = {*_LIGHT, "Light:Illumination", "Traced Ray:Illumination", "Traced Ray:MediaGlow"}
-_LOOK_UPS = {
-    "environment",
-    "irradiance",
-    "prefiltered_radiance",
-    "surface_cache",
-    "reflection_probe",
-    "screen_color",
-}
+# The built-ins that return light.
+_LOOK_UPS = {"environment", *BAKED_LOOKUPS} - {"screen_visibility"}
 
 
 def lint(graph: ShaderGraph) -> Findings:

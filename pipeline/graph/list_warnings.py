@@ -116,6 +116,12 @@ def _base_color(step: Step) -> tuple[int, str] | None:
     return next(((step.layer or 0, name) for name in marked if name not in dict(step.wires)), None)
 
 
+def _only_color(step: Step) -> tuple[int, str] | None:
+    """The one colour among the parameters behind Surface:Color. Maps and the like may multiply it."""
+    colors = [each.name for each in uses(_slice(step, {_COLOR}).shader).parameters if each.type is Type.VEC3]
+    return (step.layer or 0, colors[0]) if len(colors) == 1 and colors[0] not in dict(step.wires) else None
+
+
 def _too_much(recipe: Recipe, first: Step, second: Step, what: str) -> ListWarning:
     message = (
         f"{{{second.layer}}} adds {what} to all that {{{first.layer}}} reflects, "
@@ -151,6 +157,8 @@ def _added_energy(recipe: Recipe, steps: Sequence[Step]) -> Iterator[ListWarning
     warning = _too_much(recipe, shiny, diffuse, "diffuse light")
     ray_share = _plain_parameter(shiny, _RAY_SHARES)
     color = _plain_parameter(diffuse, {_COLOR}) or _base_color(diffuse)
+    if diffuse.layer in samplers:
+        color = color or _only_color(diffuse)
     if _spends_all_light(shiny):
         yield warning._replace(note=f"{_BLEND}, and a parameter that is wired to a channel takes a pattern")
     elif ray_share and color and "Surface:Local" not in uses(shiny.shader).writes:

@@ -78,6 +78,7 @@ material Shine { surface properties { Surface:Specular = Surface:Color } }
         ("Glass Plastic", "'Plastic' adds diffuse light to all that 'Glass' reflects"),
         ("Mirror Matte", "'Matte' adds diffuse light to all that 'Mirror' reflects"),
         ("Mirror Principled", "'Principled' adds diffuse light to all that 'Mirror' reflects"),
+        ("Mirror Imported", "'Imported' adds diffuse light to all that 'Mirror' reflects"),
         ("Glass Principled", "'Principled' adds diffuse light to all that 'Glass' reflects"),
         ("Principled Mirror", "'Mirror' always replaces the Surface:Color that 'Principled' scatters"),
         *((f"Principled {later}", None) for later in ("Checker", "Cutout", "Bump")),
@@ -95,8 +96,9 @@ def test_lists(write, layers, expected):
 @pytest.mark.parametrize(
     ("color", "warns"), [("0.7", False), ("[0, 0.8, 0]", True), ("Surface:Normal", False)]
 )
-def test_a_mirror_under_a_matte_is_judged_by_its_values(write, color, warns):
-    entries = 'materials = { gloss = { use = "Mirror", tint = 0.3 }, paint = { use = "Matte" } }'
+@pytest.mark.parametrize("paint", ["Matte", "Imported"])
+def test_a_mirror_under_a_matte_is_judged_by_its_values(write, paint, color, warns):
+    entries = f'materials = {{ gloss = {{ use = "Mirror", tint = 0.3 }}, paint = {{ use = "{paint}" }} }}'
     path = write(["Bump", "gloss", "paint"], rest=f"{LIT}\n{entries}")
     assert len(messages(path, f"materials.paint.color={color}")) == warns
 
