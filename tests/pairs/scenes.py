@@ -13,6 +13,7 @@ from tests.io.meshes.gltf_files import Gltf
 
 FAMILY = 8
 SIZE = (13, 9)
+_OUTSIDE = [0.3, 1, 5]
 _BSDFS = ["Principled"] * 4 + ["PathDiffuse", "RoughMetal"]
 _LOSSLESS = [*_BSDFS, "Mirror", "Emitter", "Fog", "LitFog", "Cloud"]
 _OTHERS = ["FrostedGlass", "Plastic", "ShadowCatcher", "Aging", "Counting", "Feeler", "Pane"]
@@ -197,12 +198,15 @@ class Generator:
             "lights": [] if self.physical else self.lights(),
             "environment": {"color": 1} if self.white else sky,
             "camera": {
-                "position": self.often([0.3, 1, 5], self.some(0.5, 1.5)),
+                "position": self.often(_OUTSIDE, self.some(0.5, 1.5)),
                 "aperture": self.often(0, 0.1),
             },
             "render": self.settings(),
             "materials": self.materials,
         }
+        if self.white:
+            # Within an opaque solid it is dark, however white the walls are.
+            scene["camera"]["position"] = _OUTSIDE
         if not self.physical:
             scene["environment"] |= self.often({}, {"light": True}, {"light": False})
             scene["camera"] |= {"material": "Shifted"} if family.random() < 0.2 else {}
