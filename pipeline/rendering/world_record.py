@@ -24,6 +24,15 @@ _NO_KIND = _NO_KERNEL = -1
 _LEAST_FILTER_WIDTH = 0.25
 
 
+def _farthest(place: Any, bounds: np.ndarray) -> float:
+    return math.hypot(*np.nan_to_num(np.abs(np.subtract(bounds, place)), posinf=0).max(axis=0))
+
+
+def reach_from(place: Any, scale: float, bounds: np.ndarray) -> float:
+    """Further than any object. Planes have no bounds; the scale of what is in view stands in for them."""
+    return max(4 * _farthest(place, bounds), 100 * scale)
+
+
 class WorldRecord:
     """The record, and the arrays that it points to."""
 
@@ -130,7 +139,6 @@ class WorldRecord:
         }
         for name, value in view.items():
             self.fields["view"][name] = value
-        to_corners = np.nan_to_num(np.abs(np.subtract(bounds, camera.position)), posinf=0).max(axis=0)
         self.lights = light_records(scene.lights, shading.lights)
         lamps = self.lights[self.lights["falloff"] != 0][:-1]
         to_lamps = np.linalg.norm(lamps["position"].astype(float) - camera.position, axis=1).max(initial=0)
@@ -144,13 +152,12 @@ class WorldRecord:
             soft_depth=settings.depth or DEFAULT_DEPTH,
             volume_depth=settings.volume_depth,
             volume_steps=settings.volume_steps,
-            scattering_radius=min(max(math.hypot(*to_corners), 2 * to_lamps, 2 * to_target), 1e18),
+            scattering_radius=min(max(_farthest(camera.position, bounds), 2 * to_lamps, 2 * to_target), 1e18),
             reflection_depth=MOST_DEPTH if settings.reflection_depth is None else settings.reflection_depth,
             refraction_depth=MOST_DEPTH if settings.refraction_depth is None else settings.refraction_depth,
             threshold=DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold,
             clamp=settings.clamp or 0,
             seed=settings.seed,
             filter_width=max(settings.samples**-0.5, _LEAST_FILTER_WIDTH),
-            # Planes have no bounds; the camera's own scale stands in for them.
-            reach=max(4 * math.hypot(*to_corners), 100 * to_target),
+            reach=reach_from(camera.position, to_target, bounds),
         )

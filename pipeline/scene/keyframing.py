@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Generic, TypeVar, get_type_hints
 
@@ -101,6 +101,15 @@ class Timeline(Generic[S]):
         """Each keyed table, at each frame that its keys name. Raises the fault of any that has one."""
         for owner, frames in self._key_frames.items():
             yield from ((owner, self._table_at(owner, frame)) for frame in sorted(frames))
+
+    def poses_along(self, owner: KeyPath, most: int) -> dict[int, Any]:
+        """A keyed table at evenly spaced frames from its first key to its last, less any with a fault."""
+        first, last, poses = min(self._key_frames[owner]), max(self._key_frames[owner]), {}
+        for step in range(most):
+            frame = first + (last - first) * step // (most - 1)
+            with suppress(UserError):
+                poses[frame] = self._table_at(owner, frame)
+        return poses
 
     def _table_at(self, owner: KeyPath, frame: int, subframe: float = 0) -> Any:
         table = _follow(self._scene, owner)

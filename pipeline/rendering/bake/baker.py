@@ -17,12 +17,13 @@ from pipeline.rendering.bake.bakeable import Bakeable
 from pipeline.rendering.bake.batch_tracer import BatchTracer, CancelledError, overflowing_quietly
 from pipeline.rendering.bake.dependencies import digest, scene_digest, view_digest
 from pipeline.rendering.bake.irradiance_grid import IrradianceGrid
-from pipeline.rendering.bake.occluded_bounds import occluded_bounds
 from pipeline.rendering.bake.photon_emission import bake_caustics
 from pipeline.rendering.bake.reflection_probes import bake_reflection_probes
-from pipeline.rendering.bake.region import Region, View
+from pipeline.rendering.bake.region import View
+from pipeline.rendering.bake.scope import Scope, scope_for
 from pipeline.rendering.bake.screen_buffer import bake_screen
 from pipeline.rendering.bake.surface_cache import bake_surface_cache
+from pipeline.rendering.world_record import reach_from
 from pipeline.scheduler.debug_events import ignore_event
 from pipeline.scheduler.scene_queries import GRID_LOOKUPS
 
@@ -34,51 +35,60 @@ class _Tables(NamedTuple):
     arrays: list[np.ndarray]
 
 
+class _Step(NamedTuple):
+    """The `arguments` come after the tracer. `more` is whatever else the step takes from the picture."""
+
+    function: Callable[..., None]
+    arguments: tuple[Any, ...]
+    reach: float
+    more: Any
+
+
 _kept: WeakKeyDictionary[Geometry, dict[bytes, _Tables]] = WeakKeyDictionary()
 
 
-def _bake_diffuse_light(
-    tracer: BatchTracer, occluded: Region, rooms: np.ndarray, cached: Region | None
-) -> None:
-    grid = IrradianceGrid(tracer, occluded, rooms)
-    if cached is not None:
+def _bake_diffuse_light(tracer: BatchTracer, scope: Scope) -> None:
+    grid = IrradianceGrid(tracer, scope.regions[0], scope.rooms)
+    for cached in scope.regions[1:]:
         bake_surface_cache(tracer, cached, grid)
     if tracer.engine.lookups & GRID_LOOKUPS:
         grid.bake()
 
 
-def _steps(tracer: BatchTracer) -> Iterator[tuple[Callable[..., None], tuple[Any, ...], Any]]:
-    """Each one's function, its arguments after the tracer, and whatever else it takes from the picture."""
-    engine, sizes, view = tracer.engine, tracer.sizes, View(tracer)
-    region, called = view.region(engine.geometry.bounds), engine.lookups
+def _steps(tracer: BatchTracer, scene_key: bytes) -> Iterator[_Step]:
+    engine, sizes, view = tracer.engine, tracer.sizes, View(tracer, tracer.scene.camera)
+    called, bounds, reach = engine.lookups, engine.geometry.bounds, float(tracer.world.fields["reach"])
     if engine.mode.caustics:
-        yield bake_caustics, (region,), view_digest(engine)
+        yield _Step(bake_caustics, (view.region(bounds),), reach, view_digest(engine))
     if called & {*GRID_LOOKUPS, "surface_cache"}:
-        occluded = region if tracer.scene.bake.min else view.region(occluded_bounds(tracer))
-        arguments = occluded, view.rooms, region if "surface_cache" in called else None
-        yield _bake_diffuse_light, arguments, (sizes.irradiance_probes, sizes.cache_resolution)
+        scope = scope_for(tracer, view, scene_key)
+        own_reach = max(reach_from(region.center, region.radius, bounds) for region in scope.regions)
+        yield _Step(
+            _bake_diffuse_light, (scope,), own_reach, (sizes.irradiance_probes, sizes.cache_resolution)
+        )
     if "reflection_probe" in called:
         positions = tracer.scene.bake.probes or [view.clearing]
-        yield bake_reflection_probes, (positions, view.rooms), (sizes.probe_size, tracer.samples)
+        yield _Step(
+            bake_reflection_probes, (positions, view.rooms), reach, (sizes.probe_size, tracer.samples)
+        )
     if called & {"screen_color", "screen_visibility"}:
-        yield bake_screen, (), view_digest(engine)
+        yield _Step(bake_screen, (), reach, view_digest(engine))
 
 
 @overflowing_quietly()
 def bake(engine: Bakeable) -> None:
     """Stops early if the engine is cancelled."""
     tracer, world = BatchTracer(engine), engine.world
-    # These are measured from the camera. Rounded up, they mostly stay as they are while it moves.
-    reach = 2.0 ** math.ceil(math.log2(np.clip(world.fields["reach"], 1e-30, 1e30)))
-    radius = world.fields["scattering_radius"] if engine.mode.scattering_media else reach
-    changes = {"listener": ignore_event.address(), "reach": reach, "scattering_radius": radius}
-    with suppress(CancelledError), tracer.changed(**changes, filter_width=1):
+    with suppress(CancelledError), tracer.changed(listener=ignore_event.address(), filter_width=1):
         key, before, now = scene_digest(engine), _kept.get(engine.geometry, {}), {}
-        for step, arguments, more in _steps(tracer):
-            key = digest(key, arguments, more)
+        for step in _steps(tracer, key):
+            # Rounded up, it mostly stays as it is while the camera moves.
+            reach = 2.0 ** math.ceil(math.log2(np.clip(step.reach, 1e-30, 1e30)))
+            key = digest(key, step.arguments, reach, step.more)
             if key in before:
                 tracer.restore(*before[key])
             else:
-                step(tracer, *arguments)
+                with tracer.changed(reach=reach):
+                    step.function(tracer, *step.arguments)
             now[key] = _Tables(world.fields["baked"].copy(), list(tracer.arrays))
         _kept[engine.geometry] = now

@@ -16,7 +16,7 @@ from vsl.lanes.allocations import POINTER
 from vsl.types import Stage
 
 _CLOCK = {"Scene:Time": "time", "Scene:Frame": "frame"}
-_NOT_OF_THE_SCENE = ("view", "filter_width", "stop", "baked")
+_NOT_OF_THE_SCENE = ("view", "filter_width", "stop", "baked", "reach", "scattering_radius")
 
 
 def _without_pointers(value: Any, left_out: Iterable[str] = ()) -> Any:
@@ -55,25 +55,43 @@ def view_digest(engine: Bakeable) -> bytes:
     return digest(view, _material(engine, engine.shading.camera), engine.scene.render.samples)
 
 
+def _met_bindings(engine: Bakeable) -> list[int]:
+    shading = engine.shading
+    return sorted({*range(len(shading.bindings))} - {shading.camera, *shading.post})
+
+
+def _frame_inputs(engine: Bakeable) -> tuple[list[str], bool]:
+    """The fields of the clock that shaders read, and whether what a ray meets depends on the camera."""
+    program = engine.program
+    kernels = [program.kernels[number] for number in program.field_kernels]
+    kernels += [each for binding in _met_bindings(engine) for each in _kernels_of(engine, binding) if each]
+    reads = program.read_in(*{*Stage} - {Stage.CAMERA, Stage.IMAGE_PROCESSING})
+    reads = reads.union(*(kernel.reads for kernel in kernels))
+    clock = [field for name, field in _CLOCK.items() if name in program.live | reads]
+    # Endless media scatter within a ball around the camera.
+    return clock, engine.mode.scattering_media or any(name.startswith("Camera:") for name in reads)
+
+
+def follows_the_frame(engine: Bakeable) -> bool:
+    """Whether every table must be baked again in each frame, though only the camera moves."""
+    return engine.mode.caustics or any(_frame_inputs(engine))
+
+
 def scene_digest(engine: Bakeable) -> bytes:
     """All else that a ray can meet. The camera and the clock count only if a shader reads them."""
     shading, program, fields = engine.shading, engine.program, engine.world.fields
-    bindings = sorted({*range(len(shading.bindings))} - {shading.camera, *shading.post})
-    distance_functions = [program.kernels[number] for number in program.field_kernels]
-    kernels = [*distance_functions, *(each for binding in bindings for each in _kernels_of(engine, binding))]
-    reads = program.read_in(*{*Stage} - {Stage.CAMERA, Stage.IMAGE_PROCESSING})
-    reads = reads.union(*(kernel.reads for kernel in kernels if kernel))
+    clock, follows_camera = _frame_inputs(engine)
     return digest(
         engine.scene.objects,
         engine.scene.bake,
         engine.mode,
         sorted(engine.lookups),
         shading.mixes,
-        [_material(engine, binding) for binding in bindings],
-        [kernel.code.digest for kernel in distance_functions],
+        [_material(engine, binding) for binding in _met_bindings(engine)],
+        [program.kernels[number].code.digest for number in program.field_kernels],
         [_without_pointers(array) for array in (engine.world.lights, *engine.textures.arrays)],
         _without_pointers(fields, _NOT_OF_THE_SCENE),
-        [fields["view"][field] for name, field in _CLOCK.items() if name in program.live | reads],
+        [fields["view"][field] for field in clock],
         fields["view"]["transparent"],
-        any(name.startswith("Camera:") for name in reads) and view_digest(engine),
+        follows_camera and (view_digest(engine), fields["scattering_radius"]),
     )

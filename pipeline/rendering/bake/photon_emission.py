@@ -114,7 +114,9 @@ def _with_neighbors(importance: np.ndarray) -> np.ndarray:
 def _points_in_view(tracer: BatchTracer) -> np.ndarray:
     size = tracer.scene.render.size
     shrink = min(math.sqrt(_MOST_POINTS_IN_VIEW / math.prod(size)), 1)
-    seen = tracer.hits(BakeQuery.FIND, *view_rays(tracer, *(math.ceil(side * shrink) for side in size)))
+    seen = tracer.hits(
+        BakeQuery.FIND, *view_rays(tracer, tracer.scene.camera, *(math.ceil(side * shrink) for side in size))
+    )
     return seen["position"][seen["hit"] != 0]
 
 

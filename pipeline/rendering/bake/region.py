@@ -36,6 +36,15 @@ class Region(NamedTuple):
         return math.dist(self.low, self.high) / 2
 
 
+def padded(low: np.ndarray, high: np.ndarray) -> Region:
+    longest = max((high - low).max(), 1e-4 * np.abs(low + high).max() / 2, 1e-12)
+    padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
+    step = 2.0 ** round(math.log2(_STEP * longest))
+    corners = np.floor((low - padding) / step), np.ceil((high + padding) / step)
+    # Adding 0 turns -0 into 0.
+    return Region(*(each * step + 0.0 for each in corners))
+
+
 def _pixels(size: tuple[int, int], across: int, down: int) -> list[np.ndarray]:
     return [(np.arange(n) + 0.5) / n * side for n, side in zip((across, down), size, strict=True)]
 
@@ -50,9 +59,12 @@ def pinhole_directions(camera: Camera, size: tuple[int, int], across: int, down:
     return unit(forward + x[None, :, None] * right - y[:, None, None] * up).reshape(-1, 3)
 
 
-def view_rays(tracer: BatchTracer, across: int, down: int) -> tuple[np.ndarray, np.ndarray]:
-    """The origins and directions of the camera's rays, through the same grid."""
-    camera, size = tracer.scene.camera, tracer.scene.render.size
+def view_rays(tracer: BatchTracer, camera: Camera, across: int, down: int) -> tuple[np.ndarray, np.ndarray]:
+    """The origins and directions of the camera's rays, through the same grid.
+
+    A camera that has a shader must be the scene's own.
+    """
+    size = tracer.scene.render.size
     if camera.material is None:
         directions = pinhole_directions(camera, size, across, down)
         return np.broadcast_to(camera.position, directions.shape), directions
@@ -77,9 +89,9 @@ def _beyond_mirrors(tracer: BatchTracer, seen: np.ndarray) -> np.ndarray:
 class View:
     """`clearing` is a point in open space, between the camera and what it looks at."""
 
-    def __init__(self, tracer: BatchTracer) -> None:
-        self._tracer, camera = tracer, tracer.scene.camera
-        origins, directions = view_rays(tracer, _SURVEY_SIDE, _SURVEY_SIDE)
+    def __init__(self, tracer: BatchTracer, camera: Camera) -> None:
+        self._tracer, self.camera = tracer, camera
+        origins, directions = view_rays(tracer, camera, _SURVEY_SIDE, _SURVEY_SIDE)
         seen, middle = tracer.hits(BakeQuery.FIND, origins, directions), len(origins) // 2
         is_hit, to_target = seen["hit"] != 0, math.dist(camera.position, camera.look_at)
         distances = np.where(is_hit, np.linalg.norm(seen["position"] - origins, axis=-1), np.inf)
@@ -111,9 +123,4 @@ class View:
             low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
         low = np.maximum(low, center - self._farthest)
         high = np.minimum(high, center + self._farthest)
-        longest = max((high - low).max(), 1e-4 * np.abs(center).max(), 1e-12)
-        padding = np.maximum(_MARGIN * longest, (_LEAST_SIDE * longest - (high - low)) / 2)
-        step = 2.0 ** round(math.log2(_STEP * longest))
-        corners = np.floor((low - padding) / step), np.ceil((high + padding) / step)
-        # Adding 0 turns -0 into 0.
-        return Region(*(each * step + 0.0 for each in corners))
+        return padded(low, high)

@@ -44,6 +44,7 @@ def bakes(monkeypatch):
     [
         ({}, {}, True),
         ({}, {"z": 1.6}, True),
+        ({}, {"z": 0.6}, True),
         ({}, {"render": {"size": [8, 8], "samples": 2, "frame": 3}}, True),
         ({}, {"color": 0.6}, False),
         ({}, {"power": 2}, False),
@@ -65,6 +66,31 @@ def test_tables_are_kept_unless_what_they_depend_on_changes(before, change, is_k
 def test_frames_share_tables_unless_a_shader_reads_the_clock(lamp, expected, bakes):
     list(render_frames(room(lamp), [1, 2]))
     assert len(bakes) == expected
+
+
+def walk_past_balls(places, **path):
+    objects = [{"shape": "plane", "material": "Bounced"}, *(ball("black", (x, 1, 0)) for x in places)]
+    keys = [{"path": f"camera.{key}", "frames": [1, 9], "values": values} for key, values in path.items()]
+    tables = {"environment": {"color": 2}, "materials": {"black": {"use": "Emitter", "color": 0}}}
+    return scene_of(objects, VSL, fov=40, render={"size": [12, 12]}, bake=QUICK, keys=keys, **tables)
+
+
+def test_a_keyed_camera_bakes_once_and_a_frame_is_the_same_on_its_own(bakes):
+    scene = walk_past_balls([0], position=[[-4, 3, 4], [5, 3, 1]])
+    results = dict(render_frames(scene, range(1, 10), channels=["Surface:Position"]))
+    assert len(bakes) == 1
+    np.testing.assert_array_equal(render(scene, frame=6).image, results[6].image)
+    for result in results.values():
+        # A unit ball hides d ** -3 of the sky from the floor.
+        distances = np.linalg.norm(result.channels["Surface:Position"] - [0, 1, 0], axis=-1)
+        is_floor = distances > 1.2
+        np.testing.assert_allclose(result.image[is_floor, 0], 1 - distances[is_floor] ** -3, atol=0.15)
+
+
+def test_a_long_walk_is_baked_in_stretches(bakes):
+    path = {"position": [[0, 2, 4], [96, 2, 4]], "look_at": [[0, 0, 0], [96, 0, 0]]}
+    list(render_frames(walk_past_balls(range(0, 97, 3), **path), range(1, 10)))
+    assert 1 < len(bakes) <= 4
 
 
 def test_a_changed_sky_image_is_noticed(tmp_path):
