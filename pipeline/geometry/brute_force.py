@@ -80,7 +80,9 @@ def _any_hit(search: Search, progress: PacketState, origin_size: Float) -> Bool:
             met = _cross(quad, rays, reach.value, origin_size, lambda needed: test.leave(~needed.any()))
             test.leave(~met.near.any())
             unsure.value |= met.near & ~met.is_sure
-            progress.cross(met.near & met.is_sure & (met.primitive >= 0), bvh.opaque[quad.binding])
+            progress.cross(
+                met.near & met.is_sure & (met.primitive >= 0), bvh.opaque[quad.binding], met.primitive
+            )
             reach.value = select(progress.live.value, reach.value, 0.0)
     return unsure.value
 

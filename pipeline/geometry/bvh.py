@@ -235,6 +235,9 @@ class Bvh(Record):
     contacts: Array[ContactRegion]
     # For each tree, -1 unless it is a CSG solid with a part whose own binding is not opaque.
     opaque_trees: Array[Int]
+    # The routines in `multi_hit`. Null if nothing is clear, or if an instance is.
+    list_hits: Pointer
+    take_hits: Pointer
 
 
 # A leaf's index counts cache lines, since that of an instance has no values and takes only one.

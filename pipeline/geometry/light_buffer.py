@@ -154,7 +154,7 @@ class _Query:
                     # Most are the surface that the rays leave, or its neighbours.
                     met = ahead & (distance < rays.distance) & live
                     test.leave(~met.any())
-                    progress.cross(met & self._shears.edge_test(triangle, live), opaque)
+                    progress.cross(met & self._shears.edge_test(triangle, live), opaque, number)
                 else:
                     progress.record_hit(
                         progress.intersect_solid(kind, primitive.values, test), number, opaque
@@ -248,6 +248,8 @@ class _Query:
                     turn.candidates = rest = bits & (bits - 1)
                     key = face.keys[turn.first + skipped.value + bits.trailing_zeros()]
                     met, is_opaque = self._test_ray(lane, key & self._number_mask)
+                    with when(~is_opaque):
+                        self._search.note_clear(met.as_int() & (1 << lane), key & self._number_mask)
                     crossed.value |= met.as_int() & (1 << lane)
                     blocked.value |= (met & is_opaque).as_int() & (1 << lane)
                     testing.value ^= (rest == 0).as_int() & (1 << lane)

@@ -45,6 +45,8 @@ class Rays(Record):
     part: VaryingInt
     # Handed to distance functions.
     context: Pointer
+    # Null, or the HitLists of shadow rays: see `multi_hit`.
+    hit_lists: Pointer
 
 
 class SurfacePoint(Record):

@@ -4,13 +4,14 @@ from pipeline.geometry import single_ray_traversal
 from pipeline.geometry.bvh import KIND_BITS, Bvh, Features
 from pipeline.geometry.instancing import intersect_instance
 from pipeline.geometry.light_buffer import may_have_buffer, occluded_by_buffer
+from pipeline.geometry.multi_hit import take_hits
 from pipeline.geometry.packets import Hint, Ignored, Rays, surface_key
 from pipeline.geometry.primitives.plane import Plane
 from pipeline.geometry.search import PacketState, QueryKind, Search, is_valid
 from pipeline.geometry.short_rays import search_short_rays
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import WIDTH, Bool, Int, Variable, VaryingBool, count, masked, routine, when
+from vsl.lanes import WIDTH, Bool, Int, Variable, VaryingBool, count, masked, region, routine, when
 
 
 def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> PacketState:
@@ -41,10 +42,14 @@ def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> Packet
 @routine
 def closest(bvh: Bvh, rays: Rays, mask: VaryingBool, *, features: Features) -> None:
     """Finds each ray's nearest hit."""
-    search = Search(bvh, rays, QueryKind.CLOSEST, features, intersect_instance)
-    progress = _begin(search, mask)
-    if search.leaf_kinds:
-        traverse(search, bvh.root, progress, in_main_tree=True)
+    search, left = Search(bvh, rays, QueryKind.CLOSEST, features, intersect_instance), Variable(mask)
+    with region(1) as query:
+        with when(~rays.hit_lists.is_null()):
+            left.value = take_hits.signature.call(bvh.take_hits, rays, mask)
+            query.leave(~left.value.any())
+        progress = _begin(search, left.value)
+        if search.leaf_kinds:
+            traverse(search, bvh.root, progress, in_main_tree=True)
 
 
 @routine

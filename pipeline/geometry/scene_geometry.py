@@ -21,6 +21,7 @@ from pipeline.geometry.bvh import (
     PADDING,
     BoxedSolid,
     Bvh,
+    Features,
     Leaf,
     Node,
     VertexTangents,
@@ -31,6 +32,7 @@ from pipeline.geometry.flatten import flatten
 from pipeline.geometry.flattened import Flattened, kinds_of, name_of
 from pipeline.geometry.large_primitives import large_primitives
 from pipeline.geometry.moving_objects import MovingObjects
+from pipeline.geometry.multi_hit import list_hits, take_hits
 from pipeline.geometry.primitive_bounds import references_of
 from pipeline.geometry.quad_pairing import quads_of
 from pipeline.geometry.shared_faces import any_shared_face
@@ -245,11 +247,20 @@ class Geometry:
             self._opaque_trees[:] = -1
             self._opaque_trees[trees[opaque[bindings] == 0]] = 0
             bvh_builder.mark_opaque.native()(self._bvh, int(self._bvh["first_leaf"][0]))
+            self._prepare_hit_lists()
         # It is clear surfaces that look for others at the same place.
         if self._contacts is None and not opaque.all() and self.object_count <= MOST_OBJECTS:
             references = references_of(self._flat, sets_normals=False)[0]
             self._contacts = contact_regions(self._flat, references, self.planes)
             _point(self._bvh[0], contacts=self._contacts)
+
+    def _prepare_hit_lists(self) -> None:
+        primitives, addresses = self._flat.primitives[self._flat.tree_starts[-2] :], (0, 0)
+        is_clear = self._opaque[primitives["binding"]] == 0
+        is_instance = kinds_of(primitives) == PrimitiveKind.INSTANCE
+        if is_clear.any() and not (is_clear & is_instance).any() and self._opaque_trees.all():
+            addresses = list_hits.address(features=Features(self.features.kinds)), take_hits.address()
+        self._bvh[["list_hits", "take_hits"]] = addresses
 
     def prepare_tangents(self) -> None:
         """Gives smooth meshes their vertices' tangents. Until then, each triangle uses its own."""

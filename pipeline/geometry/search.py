@@ -12,9 +12,25 @@ from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit, Values
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import WIDTH, Bool, Int, Routine, Scope, Variable, length_squared, masked, region, select, when
+from vsl.lanes import (
+    WIDTH,
+    Bool,
+    Int,
+    Routine,
+    Scope,
+    Signature,
+    Variable,
+    active,
+    each_distinct,
+    length_squared,
+    masked,
+    region,
+    select,
+    when,
+)
 
 Kind = TypeVar("Kind", bound=IntEnum)
+_LIST_HITS = Signature((Bvh, Rays, Int, Int))
 
 
 class QueryKind(Enum):
@@ -43,6 +59,11 @@ class Search(NamedTuple):
             self.bvh, self.rays, instance, mask, query_kind=kind, features=features
         )
 
+    def note_clear(self, lanes: Int, primitive: Int) -> None:
+        """For an any-hit query: these lanes cross a primitive that is not opaque."""
+        with when(lanes != 0), when(~self.rays.hit_lists.is_null()):
+            _LIST_HITS.call(self.bvh.list_hits, self.bvh, self.rays, lanes, primitive)
+
     @property
     def leaf_kinds(self) -> list[PrimitiveKind]:
         return [kind for kind in self.features.kinds if kind not in (PrimitiveKind.PLANE, PrimitiveKind.CSG)]
@@ -65,13 +86,22 @@ class PacketState:
         """`opaque` is -1 or 0."""
         rays = self._search.rays
         if self._search.query_kind is QueryKind.ANY_HIT:
-            self.cross(hit.found & (hit.distance < rays.distance), opaque)
+            self.cross(hit.found & (hit.distance < rays.distance), opaque, primitive)
             return
         with masked(self.live.value & is_nearer(rays, hit, primitive)):
             rays.distance, rays.primitive = hit.distance, primitive
 
-    def cross(self, met: Bool, opaque: Int) -> None:
+    def cross(self, met: Bool, opaque: Int, primitive: Int | None = None) -> None:
+        """`primitive` is given unless it is an instance."""
         met &= self.live.value
+        if primitive is not None:
+            with when(opaque == 0):
+                if primitive.is_uniform:
+                    self._search.note_clear(met.bits(), primitive)
+                else:
+                    with when(met):
+                        for each in each_distinct(primitive):
+                            self._search.note_clear(active().bits(), each)
         self.crossed.value |= met
         self.live.value &= ~select(opaque != 0, met, False)
 

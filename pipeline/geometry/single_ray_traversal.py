@@ -204,7 +204,11 @@ class _InterleavedTraversal:
                     hit = Hit(found.value, distance.value)
                     if self._is_shadow:
                         met = hit.found & (hit.distance < state.limit)
-                        self._cross(state, met.any(), (met.as_int() & leaf.opaque != 0).any())
+                        is_met, is_blocked = met.any(), (met.as_int() & leaf.opaque != 0).any()
+                        self._cross(state, is_met, is_blocked)
+                        with when(is_met != is_blocked):
+                            for place in each_lane(met):
+                                self._search.note_clear(1 << state.number, leaf.lane(place).primitives)
                     else:
                         self._keep_nearest(state, leaf, hit)
                 self._pop(state)

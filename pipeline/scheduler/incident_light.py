@@ -7,6 +7,8 @@ shader expects, and Light:Density is 0 for a light with no size.
 import math
 from enum import IntEnum
 
+from pipeline.geometry import Bvh
+from pipeline.geometry.multi_hit import HitLists
 from pipeline.scheduler.blocked_light import add_unblocked, is_measuring
 from pipeline.scheduler.bsdf import evaluate_bsdf
 from pipeline.scheduler.caustics import leave_to_photons, refracts
@@ -138,12 +140,14 @@ def trace_shadow_ray(thread: Thread, frame: Frame, mode: Mode, hint: IntLike) ->
             # Far from the origin, rounding moves an emitter's surface by more than the ray stops short.
             rays.distance -= 4 * frame.point.ray_offset
     count_rays(thread, Counter.SHADOW)
-    blocked, filtered = occluded(world, rays, thread.hints.offset(hint, HINT_SIZE))
+    lists = HitLists.empty()
+    with lists.kept_for(Bvh(world.bvh), rays):
+        blocked, filtered = occluded(world, rays, thread.hints.offset(hint, HINT_SIZE))
     report_blocked(thread, frame, mode, blocked)
     arrives = Variable(~blocked)
     if mode.media:
         filtered |= ~blocked & _starts_in_volume(thread, frame, across.value)
-    with when(filtered):
+    with when(filtered), lists.kept_for(Bvh(world.bvh), rays):
         filter_light(thread, frame, active(), across.value, mode=mode)
         arrives.value = is_nonzero(frame["Light:Illumination"])
     return arrives.value

@@ -31,7 +31,7 @@ _OF_THE_HIT = (
     *(f"Surface:{field}" for field in ("Hit", "Distance", "Outside")),
 )
 # A side's frame is also the frame of the rays that a side of the level above casts.
-_UNSET_BETWEEN_RAYS = ("flight", "is_layer", "deferred")
+_UNSET_BETWEEN_RAYS = ("hit_lists", "flight", "is_layer", "deferred")
 
 
 class Mix(Record):

@@ -102,6 +102,15 @@ class Cone(Solid):
         )
 
     def intersect(self, ray: Ray, require: Require) -> Hit:
+        near_axis, near, far = self._crossings(ray, require)
+        return Hit(near_axis & (near.found | far.found), select(near.found, near.distance, far.distance))
+
+    def last_crossing(self, ray: Ray) -> Float:
+        _, near, far = self._crossings(ray, lambda _: None)
+        return select(far.found, far.distance, near.distance)
+
+    def _crossings(self, ray: Ray, require: Require) -> tuple[Bool, Hit, Hit]:
+        """Whether the ray passes near enough to the axis; and if so, its hits."""
         view = TopView(self, ray)
         moment, widest = (
             dot(view.offset, view.heading),
@@ -116,8 +125,7 @@ class Cone(Solid):
             return (distance > 0) & (from_middle < (0.5 + OVERLAP) * height + OVERLAP * distance)
 
         near, far = self.quadratic(view, moment).roots()
-        near_found = is_on_cone(near)
-        return Hit(near_axis & (near_found | is_on_cone(far)), select(near_found, near, far))
+        return near_axis, Hit(is_on_cone(near), near), Hit(is_on_cone(far), far)
 
     def _around(self, point: Vec) -> tuple[Float, Float, Vec]:
         """The point's level, its distance from the axis, and the unit vector away from the axis."""

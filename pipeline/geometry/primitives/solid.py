@@ -101,6 +101,10 @@ class Solid:
     def intersect(self, ray: Ray, require: Require) -> Hit:
         raise NotImplementedError
 
+    def last_crossing(self, ray: Ray) -> Float:
+        """How far away it is, for a ray that meets the solid. None is crossed more than twice."""
+        return self.intersect(ray, lambda _: None).distance
+
     def projection(self, point: Vec) -> SurfaceProjection:
         raise NotImplementedError
 

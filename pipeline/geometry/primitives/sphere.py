@@ -41,6 +41,10 @@ class Sphere(Solid):
         near, far = along - half_chord, along + half_chord
         return Hit(found & (far > 0), select(near > 0, near, far))
 
+    def last_crossing(self, ray: Ray) -> Float:
+        along, room = self.closest_approach(ray)
+        return along + sqrt(room)
+
     def projection(self, point: Vec) -> SurfaceProjection:
         offset = point - self.origin
         reach = length(offset)
