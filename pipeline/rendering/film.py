@@ -45,6 +45,13 @@ class Window(NamedTuple):
         ]
 
 
+def begin_film_routines(settings: Render, recorded: Sequence[Recorded]) -> None:
+    """Those of a film that takes all the samples, so that LLVM can work on them beside the scheduler."""
+    group = math.gcd(settings.samples, WIDTH)
+    for has_outputs in {False, bool(recorded)}:
+        store_block.code(group=group, has_outputs=has_outputs)
+
+
 class FilmRecord:
     """`samples` are those to take. One batch of several has a mask of the pixels that are still `wanted`."""
 

@@ -18,7 +18,7 @@ from pipeline.rendering.copy_lists import row_moves
 from pipeline.rendering.cryptomatte import Mattes
 from pipeline.rendering.emitter_records import emissive_primitives
 from pipeline.rendering.features import mode_of, needs_of
-from pipeline.rendering.film import FilmRecord, Window
+from pipeline.rendering.film import FilmRecord, Window, begin_film_routines
 from pipeline.rendering.hit_details import hit_details
 from pipeline.rendering.light_buffers import LightBuffers
 from pipeline.rendering.light_sampling import set_emitters, set_listed_lights, set_sky
@@ -101,6 +101,7 @@ class Renderer:
         # Each routine is asked for as soon as its options are known, so that LLVM is kept busy.
         for routine in (recursion.trace, recursion.cast, render_tiles):
             routine.code(mode=self.mode)
+        begin_film_routines(self.scene.render, self.outputs.recorded)
         self.mattes = Mattes(self.outputs.mattes, self.geometry)
         self._link_scheduler(constants)
         self._stack = stack_for(self.program, self.scene.render.deepest * self.world.frames_per_level)

@@ -332,4 +332,5 @@ def address(array: np.ndarray) -> int:
     """For a pointer field. The caller keeps the array alive."""
     if WIDTH == 1:
         allocations.note(array)
-    return array.__array_interface__["data"][0]
+    # The array interface would describe every field of a record first.
+    return array.ctypes.data
