@@ -12,6 +12,7 @@ from pipeline.graph.shader_graph import Plan
 from pipeline.graph.shader_order import Step
 from pipeline.graph.value_sites import describe, functions_by_return
 from pipeline.scheduler.debug_events import Event, report
+from pipeline.scheduler.kernel_dispatch import any_binding
 from pipeline.scheduler.runaway import Reason, fail, is_running
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Mode
@@ -168,8 +169,8 @@ class KernelHost:
             for word, row in moves:
                 row.store(VaryingInt, values[word], lanes)
 
-        # Most packets have one set of values: broadcast the first lane's, then reload the lanes that differ.
-        first = self._run.lane(active().first()).bindings
+        # Most packets have one set of values: broadcast one lane's, then reload the lanes that differ.
+        first = any_binding(bindings)
         others = active() & (bindings != first)
         with unmasked():
             load(first, None)

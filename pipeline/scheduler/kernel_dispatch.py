@@ -15,6 +15,7 @@ from vsl.lanes import (
     VaryingInt,
     active,
     each_distinct,
+    highest,
     masked,
     routine,
     when,
@@ -25,11 +26,16 @@ from vsl.types import Stage
 KERNEL = Signature((Thread, Frame, VaryingBool, VaryingInt))
 
 
+def any_binding(bindings: Int) -> Int:
+    """That of some running lane. The highest is quicker to find than the first."""
+    return highest(bindings & active().as_int())
+
+
 def _per_binding(table: Array[Int], bindings: Int, stride: int = 1, varies: BoolLike = True) -> Int:
     """Most packets have one binding, and need no gather. Unless it `varies`, the first binding's will do."""
     values = Variable(table[0], bindings.width)
     with when(varies):
-        first = bindings.lane(active().first())
+        first = any_binding(bindings)
         values.value = table[first * stride]
         with when(bindings != first):
             values.value = table[bindings * stride]
