@@ -66,6 +66,7 @@ def material_constants(found: np.ndarray, shading: Shading, program: Program) ->
         Trait.PASSIVE: np.all([has_default(stage) for stage in AFTER_PROPERTIES], axis=0),
         Trait.ONLY_ADDS_RAYS: has_default(Stage.SECONDARY_RAY) & has_default(Stage.SURFACE_FINISHING),
         Trait.HAS_HOLES: has_holes,
+        Trait.OWN_VOLUME: volumes != program.default_kernels.get(Stage.VOLUME, -1),
         Trait.HETEROGENEOUS: np.isin(volumes, marching),
     }
     with np.errstate(all="ignore"):

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pipeline.scheduler.channel_copies import fill_rows, reset_surface
 from pipeline.scheduler.kernel_dispatch import has_trait, run_bound, run_stage
-from pipeline.scheduler.media import cross_boundaries, fill_medium, has_inside, has_volume_shader, set_medium
+from pipeline.scheduler.media import cross_boundaries, fill_medium, has_inside, set_medium
 from pipeline.scheduler.sampler import mix, random_pair
 from pipeline.scheduler.sides import each_mix, each_side
 from pipeline.scheduler.surface_hits import crossings
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.visibility import hiding
-from pipeline.scheduler.world import SLOT_COUNT, SLOTS, Mode, Need, Trait
+from pipeline.scheduler.world import SLOTS, Mode, Need, Trait
 from pipeline.util.vectors import spread_over_sphere
 from vsl.builtins.elementary import cos, sin
 from vsl.channels import RayKind
@@ -65,7 +65,7 @@ def _enter_mix(thread: Thread, frame: Frame) -> None:
     for mixed in each_mix(thread, frame.binding):
         for side in each_side(frame, mixed):
             own = side.frame
-            with when((side.share > largest.value) & has_inside(own, has_volume_shader(thread, own))):
+            with when((side.share > largest.value) & has_inside(thread, own)):
                 cross_boundaries(thread, own, active())
                 largest.value, frame.medium_beyond = side.share, own.medium_beyond
 
@@ -121,8 +121,7 @@ def prepare_root(thread: Thread, mode: Mode) -> None:
             root["Surface:Outside"], thread.media_used = 1, Int(1)
             reset_surface(world, root)
             run_bound(thread, root, SLOTS[Stage.SURFACE_PROPERTIES], world.medium_binding)
-            volume = world.slots[world.medium_binding * SLOT_COUNT + SLOTS[Stage.VOLUME]]
-            fill_medium(thread, thread.media[0], root.lane(0), volume != world.default_volume)
+            fill_medium(thread, thread.media[0], root.lane(0))
             thread.camera_medium = find_medium(thread, world.view.position, mode)
             thread.media_kept = thread.media_used
 

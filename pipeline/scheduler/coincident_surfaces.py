@@ -17,7 +17,7 @@ from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import reset_surface
 from pipeline.scheduler.geometry_calls import describe, touching
 from pipeline.scheduler.kernel_dispatch import has_trait, run_stage
-from pipeline.scheduler.media import enter_object, has_inside, has_volume_shader, leave_object, remove_medium
+from pipeline.scheduler.media import enter_object, has_inside, leave_object, remove_medium
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Mode, Trait
 from vsl.channels import RayKind
@@ -93,10 +93,9 @@ def _cross(thread: Thread, frame: Frame) -> Int:
         frame["Surface:Outside"] = frame["Ray:Medium"]
         reset_surface(thread.world, frame)
         run_stage(thread, frame, Mode(), Stage.SURFACE_PROPERTIES)
-        own_shader, entering = has_volume_shader(thread, frame), frame.point.entering
-        is_medium = has_inside(frame, own_shader)
+        is_medium, entering = has_inside(thread, frame), frame.point.entering
         for lane in each_lane(active() & is_medium & entering):
-            enter_object(thread, frame.lane(lane), own_shader.lane(lane))
+            enter_object(thread, frame.lane(lane))
         inward = select(frame["Surface:Refraction"] != 0, Int(_Role.INTO_MEDIUM), Int(_Role.INTO_VOLUME))
         surface = select(is_nonzero(frame["Surface:Transparency"]), Int(_Role.SHEET), Int(_Role.SOLID))
         role.value = select(is_medium, select(entering, inward, Int(_Role.HIDDEN)), surface)

@@ -8,10 +8,10 @@ scene's own medium, and ends every list.
 from functools import reduce
 from operator import or_
 
-from pipeline.scheduler.kernel_dispatch import has_trait, kernel_numbers
+from pipeline.scheduler.kernel_dispatch import has_trait
 from pipeline.scheduler.runaway import MOST_MEDIA, Reason, fail
 from pipeline.scheduler.thread_state import Frame, Medium, Thread
-from pipeline.scheduler.world import SLOTS, Trait
+from pipeline.scheduler.world import Need, Trait
 from vsl.lanes import (
     WIDTH,
     Bool,
@@ -27,7 +27,6 @@ from vsl.lanes import (
     select,
     when,
 )
-from vsl.types import Stage
 
 
 def _new_link(thread: Thread, binding: Int) -> Int:
@@ -85,9 +84,13 @@ def _inserted(thread: Thread, head: Int, link: Int) -> Int:
 def leave_object(thread: Thread, ray: Frame) -> None:
     """For one lane. Parts of a mesh that touch are told apart by material, but one solid may have several."""
     inside, object = ray.medium_beyond, ray.point.object_id
-    ray.medium_beyond = remove_medium(thread, inside, object, ray.binding)
-    with when(ray.medium_beyond == inside):
-        ray.medium_beyond = remove_medium(thread, inside, object, -1)
+    first = thread.media[inside]
+    is_first = (inside != 0) & (first.object == object) & (first.binding == ray.binding)
+    ray.medium_beyond = first.next
+    with when(~is_first):
+        ray.medium_beyond = remove_medium(thread, inside, object, ray.binding)
+        with when(ray.medium_beyond == inside):
+            ray.medium_beyond = remove_medium(thread, inside, object, -1)
 
 
 @routine
@@ -101,37 +104,39 @@ def leave_objects(thread: Thread, frame: Frame, mask: VaryingBool) -> None:
             ray["Surface:Outside"] = thread.media[ray.medium_beyond].index
 
 
-def fill_medium(thread: Thread, medium: Medium, ray: Frame, has_own_shader: Bool) -> None:
+def fill_medium(thread: Thread, medium: Medium, ray: Frame) -> None:
     """From what `surface properties` left in one lane."""
     index, absorption = ray["Surface:Refraction"], ray["Volume:Absorption"]
     medium.object, medium.binding, medium.priority = ray.point.object_id, ray.binding, ray["Volume:Priority"]
     medium.index, medium.borrows_index = select(index != 0, index, 1.0), index == 0
     medium.absorption, medium.scattering = absorption, ray["Volume:Scattering"]
     medium.anisotropy, medium.shares_space = ray["Volume:Anisotropy"], Bool(False)
-    medium.has_volume = _has_volume(ray, has_own_shader)
-    medium.varies = thread.world.traits[ray.binding] & Trait.HETEROGENEOUS != 0
+    traits = thread.world.traits[ray.binding]
+    medium.has_volume = _dims_light(ray) | (traits & Trait.OWN_VOLUME != 0)
+    medium.varies = traits & Trait.HETEROGENEOUS != 0
 
 
-def _has_volume(frame: Frame, has_own_shader: Bool) -> Bool:
-    return is_nonzero(frame["Volume:Absorption"]) | is_nonzero(frame["Volume:Scattering"]) | has_own_shader
+def _dims_light(frame: Frame) -> Bool:
+    return is_nonzero(frame["Volume:Absorption"]) | is_nonzero(frame["Volume:Scattering"])
 
 
-def enter_object(thread: Thread, ray: Frame, has_own_shader: Bool) -> Int:
+def enter_object(thread: Thread, ray: Frame) -> Int:
     """Adds the object that one lane has hit to its list `beyond`, and gives the new link."""
     link = _new_link(thread, ray.binding)
-    fill_medium(thread, thread.media[link], ray, has_own_shader)
+    fill_medium(thread, thread.media[link], ray)
     ray.medium_beyond = _inserted(thread, ray.medium_beyond, link)
     return link
 
 
-def has_inside(frame: Frame, has_own_shader: Bool) -> Bool:
+def has_inside(thread: Thread, frame: Frame) -> Bool:
     """Whether the surface bounds a medium. One that gives its own ratio opts out."""
-    is_filled = (frame["Surface:Refraction"] != 0) | _has_volume(frame, has_own_shader)
-    return is_filled & (frame["Surface:Eta"] == 0)
-
-
-def has_volume_shader(thread: Thread, frame: Frame) -> Bool:
-    return kernel_numbers(thread.world, frame.binding, SLOTS[Stage.VOLUME]) != thread.world.default_volume
+    world = thread.world
+    is_filled = Variable(
+        (frame["Surface:Refraction"] != 0) | has_trait(world, frame.binding, Trait.OWN_VOLUME)
+    )
+    with when(world.wants(Need.VOLUMES)):
+        is_filled.value |= _dims_light(frame)
+    return is_filled.value & (frame["Surface:Eta"] == 0)
 
 
 @routine
@@ -143,20 +148,25 @@ def cross_boundaries(thread: Thread, frame: Frame, mask: VaryingBool) -> Varying
     media, false_hits = thread.media, Variable(Int(0))
     with masked(mask):
         frame.eta = Float(1)
-        own_shader = has_volume_shader(thread, frame)
-        is_boundary = has_inside(frame, own_shader)
+        is_boundary = has_inside(thread, frame)
         # A sheet bends nothing, but the boundary that it lies on does.
-        with when(
-            ~is_boundary & (frame.medium_beyond != frame.medium) & is_nonzero(frame["Surface:Transparency"])
+        with (
+            when(~is_boundary & (frame.medium_beyond != frame.medium)),
+            when(is_nonzero(frame["Surface:Transparency"])),
         ):
             frame.eta = frame["Ray:Medium"] / media[frame.medium_beyond].index
-        for index in each_lane(mask & is_boundary & frame.point.entering):
+        # Most rays that leave an object come out into the open, and need no look at their lists.
+        comes_out = is_boundary & ~frame.point.entering & (frame.medium != 0) & (frame.medium_beyond == 0)
+        with masked(comes_out):
+            frame.eta = frame["Ray:Medium"] / media[0].index
+        boundaries, entering = (mask & is_boundary & ~comes_out).bits(), frame.point.entering.bits()
+        for index in each_lane(boundaries & entering):
             ray = frame.lane(index)
-            before, link = media[ray.medium], enter_object(thread, ray, own_shader.lane(index))
+            before, link = media[ray.medium], enter_object(thread, ray)
             ray.eta = before.index / media[ray.medium_beyond].index
             is_outranked = (ray.medium_beyond != link) & (media[ray.medium_beyond].object == before.object)
             false_hits.value |= select(is_outranked, 1 << index, 0)
-        for index in each_lane(mask & is_boundary & ~frame.point.entering):
+        for index in each_lane(boundaries & ~entering):
             ray = frame.lane(index)
             before, after, inside = media[ray.medium], media[ray.medium_beyond], ray["Surface:Refraction"]
             was_listed = ray.medium_beyond != ray.medium

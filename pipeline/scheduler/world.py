@@ -62,6 +62,7 @@ class Trait(IntFlag):
     # It has the default `secondary ray`, and no `surface finishing`.
     ONLY_ADDS_RAYS = auto()
     HAS_HOLES = auto()
+    OWN_VOLUME = auto()
     HETEROGENEOUS = auto()
     MIXED = auto()
     HIDDEN_CAMERA = auto()
