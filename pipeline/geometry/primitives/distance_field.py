@@ -22,6 +22,8 @@ from pipeline.geometry.primitives.sphere import Sphere
 from vsl.builtins.shared import inlining
 from vsl.lanes import (
     FEW_LANES,
+    NAN,
+    ROW,
     WIDTH,
     Array,
     Bool,
@@ -146,6 +148,12 @@ class FunctionCall:
         if function.lanes is not None:
             self.query.lanes = function.lanes
 
+    def move(self, axis: int, place: Float) -> None:
+        """Changes one coordinate of the points."""
+        self.arguments.address_of("point").offset(axis, ROW).store(
+            VaryingFloat, place, Slice(Int(0), varying_width())
+        )
+
     def make(self) -> Callable[[Slice], Float]:
         """Gives what reads a slice of the distances."""
         words = Array[Pointer](Pointer, self._function.closure)
@@ -154,29 +162,41 @@ class FunctionCall:
         return lambda lanes: few if self._is_few else self.query.slice(lanes).distance
 
 
-def _gradient(function: Function, point: Vec, scale: Float) -> Vec:
+def _projection(function: Function, point: Vec, scale: Float) -> Vec:
     """By central differences, over a step that is cut until the function is nearly straight along it.
 
-    Gives the gradient, and then the function's value and the step.
+    Gives the normal, the height and the step. The height is NaN if the function has no gradient.
     """
-    value, finest, width = function(point), FINEST * largest(point), varying_width()
-    step = Variable(maximum(_GRADIENT_STEP * scale, finest), width)
-    rise, cuts = Variable(Vec.filled(0), width), Variable(Int(0))
-    with loop(width) as tries:
-        pairs = [
-            [
-                function(Vec(*(part + way if n == axis else part for n, part in enumerate(point))))
-                for way in (step.value, -step.value)
-            ]
-            for axis in range(3)
-        ]
-        rise.value = Vec(*(ahead - behind for ahead, behind in pairs))
-        bend = sum((abs(ahead + behind - 2 * value) for ahead, behind in pairs), Float(0))
-        is_bent = bend > _GRADIENT_BEND * length(rise.value)
-        tries.leave(~(is_bent & (step.value * _CUT > finest) & (cuts.value < _GRADIENT_CUTS)))
-        step.value *= _CUT
+    width, call, mask = varying_width(), FunctionCall(function), active()
+    everyone = Slice(Int(0), width)
+    with unmasked():
+        call.query.mask, call.arguments.point = mask, point
+    value, finest = call.make()(everyone), FINEST * largest(point)
+    step, cuts = Variable(maximum(_GRADIENT_STEP * scale, finest), width), Variable(Int(0))
+    normal, height = Variable(Vec.filled(0), width), Variable(Float(0), width)
+
+    def moved(axis: int, way: Float) -> Float:
+        call.move(axis, point[axis] + way)
+        return call.make()(everyone)
+
+    with unmasked(), loop() as tries:
+        rises, bend = [], Float(0)
+        for axis in range(3):
+            ahead, behind = moved(axis, step.value), moved(axis, -step.value)
+            call.move(axis, point[axis])
+            rises.append(ahead - behind)
+            bend += abs(ahead + behind - 2 * value)
+        rate = 0.5 / step.value
+        gradient = (Vec(*rises) * rate).map(Float.rounded)
+        steepness = length(gradient)
+        inverse = 1 / steepness
+        normal.value = gradient * inverse
+        height.value = select((steepness > 0) & is_finite(steepness + value), value * inverse, NAN)
+        is_bent = mask & (bend * rate > _GRADIENT_BEND * steepness) & (step.value * _CUT > finest)
+        tries.leave(~is_bent.any() | (cuts.value == _GRADIENT_CUTS))
+        step.value *= select(is_bent, _CUT, 1.0)
         cuts.value += 1
-    return Vec(*rise.value / (2 * step.value), value, step.value)
+    return Vec(*normal.value, height.value, step.value)
 
 
 class DistanceField(Solid):
@@ -214,17 +234,14 @@ class DistanceField(Solid):
 
     def projection_on(self, function: Function, point: Vec) -> SurfaceProjection:
         def project(lanes: Int | None, point: Vec, scale: Float) -> Vec:
-            return _gradient(function._replace(lanes=lanes), point, scale)
+            return _projection(function._replace(lanes=lanes), point, scale)
 
-        *parts, value, step = compacted_if_few(project, 5, point, self.scale)
-        gradient = Vec(*parts)
-        steepness = length(gradient)
-        is_valid = (steepness > 0) & is_finite(steepness + value)
-        farthest = _LARGEST_CORRECTION * step
+        *normal, height, step = compacted_if_few(project, 5, point, self.scale)
+        is_valid, farthest = height == height, _LARGEST_CORRECTION * step
         return SurfaceProjection(
-            select(is_valid, gradient / steepness, self.axis),
-            select(is_valid, clamp(value / steepness, -farthest, farthest), 0.0),
-            _ROUGHNESS * minimum(self.scale, step / _GRADIENT_STEP) + largest(point),
+            select(is_valid, Vec(*normal), self.axis),
+            select(is_valid, clamp(height, -farthest, farthest), 0.0),
+            _ROUGHNESS * minimum(self.scale, step * (1 / _GRADIENT_STEP)) + largest(point),
         )
 
     def parameterize(self, point: Vec) -> Parameterization:
