@@ -140,7 +140,7 @@ def _sine_after(x: Float, quarter_turns: int) -> Float:
     return result.value
 
 
-@shared()
+@shared(is_cold=True)
 def _sine_of_large(x: Float, quarter_turns: Float) -> Float:
     return _sine_of_small((signed_fraction(x, *_TURNS_PER_RADIAN) * math.tau).rounded(), quarter_turns)
 

@@ -26,7 +26,7 @@ def inlining(most: int) -> Iterator[None]:
 
 
 def shared(
-    fold: Callable[..., Any] | None = None, results: int = 1, is_short: bool = False
+    fold: Callable[..., Any] | None = None, results: int = 1, is_short: bool = False, is_cold: bool = False
 ) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """For a function from Floats to a Float, or to a tuple of `results` of them.
 
@@ -37,7 +37,7 @@ def shared(
         @cache
         def compiled(count: int, width: int) -> Routine:
             wide: Any = Annotated[Float, Wide(width)]
-            routine = Routine(wraps(body)(lambda *arguments, shape: body(*arguments)))
+            routine = Routine(wraps(body)(lambda *arguments, shape: body(*arguments)), is_cold)
             result = wide if results == 1 else tuple.__class_getitem__((wide,) * results)
             routine.signature = Signature((wide,) * count, result)
             return routine

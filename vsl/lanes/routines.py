@@ -136,8 +136,9 @@ class Routine:
     through a pointer. Options need a `repr` that tells them apart and is the same in every process.
     """
 
-    def __init__(self, body: Callable[..., Any]) -> None:
-        self._body = body
+    def __init__(self, body: Callable[..., Any], is_cold: bool = False) -> None:
+        """A cold routine is seldom called, so its callers save their registers only when they do."""
+        self._body, self._attributes = body, " cold" if is_cold else ""
         self._codes: dict[object, Code] = {}
         self._symbols: dict[str, str] = {}
         self.__doc__ = body.__doc__
@@ -160,7 +161,7 @@ class Routine:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         module, symbol = ir.function().module, self._symbol(options)
         if module.memo.get("routine") != symbol and symbol not in module.imports:
-            module.declarations[symbol] = self.signature.declaration(symbol)
+            module.declarations[symbol] = self.signature.declaration(symbol) + self._attributes
             module.imports[symbol] = partial(self.code, **options)
         return self.signature.call(symbol, *arguments)
 

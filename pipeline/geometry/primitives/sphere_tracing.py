@@ -48,9 +48,9 @@ _SHORTEST_STEP, _STEPS_TO_DOUBLE, _MOST_GROWTH = 4e-4, 96, 4
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
 # Over the next step the slope is expected to fall by this much, and by this multiple of its last fall.
-_SLACK, _CAUTION = 0.015, 2.2
+_SLACK, _CAUTION = 0.015, 2.0
 # A step is at most this many times its clearance.
-_MOST_STRETCH = 7.5
+_MOST_STRETCH = 8
 # The box may be far larger than the shape's features, so a short step is cut if the function bends over it by
 # more than this share of the step, or of the value that its slope foretold.
 _BEND, _CUT = 0.15, 1 / 8
