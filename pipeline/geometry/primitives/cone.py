@@ -124,7 +124,10 @@ class Cone(Solid):
             from_middle = abs(level - 0.5 * height + distance * climb)
             return (distance > 0) & (from_middle < (0.5 + OVERLAP) * height + OVERLAP * distance)
 
-        near, far = self.quadratic(view, moment).roots()
+        quadratic = self.quadratic(view, moment)
+        # A ray that leaves the cone has both roots behind it.
+        require(near_axis & (minimum(quadratic.a, quadratic.b, quadratic.c) <= 0))
+        near, far = quadratic.roots()
         return near_axis, Hit(is_on_cone(near), near), Hit(is_on_cone(far), far)
 
     def _around(self, point: Vec) -> tuple[Float, Float, Vec]:
