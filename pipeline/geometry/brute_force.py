@@ -114,8 +114,9 @@ def _intersect_solids(search: Search, progress: PacketState, kinds: Sequence[Pri
             if kind is PrimitiveKind.INSTANCE:
                 near = progress.live.value & meets_box(boxes[place].low, boxes[place].high)
                 if search.query_kind is QueryKind.ANY_HIT:
-                    # A second clear surface would tell nothing new.
-                    near &= ~progress.crossed.value | (bvh.opaque[solid.binding] != 0)
+                    # A second clear surface would tell nothing new, unless they are being listed.
+                    counts = (bvh.opaque[solid.binding] != 0) | ~search.rays.hit_lists.is_null()
+                    near &= ~progress.crossed.value | counts
                 with when(near.any()):
                     met = intersect_field(bvh, search.rays, index, near, search.query_kind)
                     if search.query_kind is QueryKind.ANY_HIT:

@@ -1,14 +1,34 @@
 """Instances of distance fields: rays are transformed into the field's own space, and sphere traced there."""
 
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, leaf_at
+from pipeline.geometry.multi_hit import list_hit
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.distance_field import DistanceField, Function
 from pipeline.geometry.primitives.instance import InstanceTransform
-from pipeline.geometry.primitives.solid import Hit
+from pipeline.geometry.primitives.solid import Hit, largest
 from pipeline.geometry.primitives.sphere_tracing import sphere_trace
 from pipeline.geometry.search import QueryKind, is_nearer
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import Bool, Float, Int, VaryingBool, VaryingFloat, length_squared, routine, sqrt, when
+from vsl.lanes import (
+    WIDTH,
+    Bool,
+    Float,
+    Int,
+    Variable,
+    VaryingBool,
+    VaryingFloat,
+    active,
+    length_squared,
+    loop,
+    masked,
+    routine,
+    sqrt,
+    unmasked,
+    when,
+)
+
+# A march starts again this share of its coordinates past a crossing, which is about a ray offset.
+_SKIP = 2.0**-18
 
 
 def is_field(bvh: Bvh, primitive: Int) -> Bool:
@@ -43,13 +63,34 @@ def _distance_to_field(bvh: Bvh, rays: Rays, instance: Int, mask: VaryingBool) -
     return sphere_trace(*_parts(bvh, rays, instance), rays, mask)
 
 
+@routine
+def _list_crossings(bvh: Bvh, rays: Rays, instance: Int, mask: VaryingBool, first: VaryingFloat) -> None:
+    """Marches on from each crossing to the next. One met twice only sends its ray back to traversal."""
+    onward, distance = Rays.on_stack(), Variable(first)
+    onward.direction, onward.context = rays.direction, rays.context
+    with masked(mask), loop(WIDTH) as crossings:
+        crossings.leave(~list_hit(rays, distance.value, instance))
+        gone = (distance.value + _SKIP * (largest(rays.origin) + distance.value)).rounded()
+        with unmasked():
+            onward.origin, onward.distance = rays.origin + rays.direction * gone, rays.distance - gone
+        distance.value = gone + _distance_to_field(bvh, onward, instance, active())
+        crossings.leave(~(distance.value < rays.distance))
+
+
 def intersect_field(bvh: Bvh, rays: Rays, instance: Int, mask: Bool, query_kind: QueryKind) -> Bool:
     """The lanes, which must hold valid rays, that meet it. A closest-hit query also updates their hits."""
     distance = _distance_to_field(bvh, rays, instance, mask)
     hit = Hit(mask & (distance > 0), distance)
     if query_kind is QueryKind.ANY_HIT:
-        return hit.found & (distance < rays.distance)
+        met = hit.found & (distance < rays.distance)
+        with (
+            when(~rays.hit_lists.is_null()),
+            when(bvh.opaque[bvh.primitives[instance].binding] == 0),
+            when(met),
+        ):
+            _list_crossings(bvh, rays, instance, met, distance)
+        return met
     met = is_nearer(rays, hit, instance)
     with when(met):
-        rays.distance, rays.primitive, rays.part = distance, instance, field_in(bvh, instance)
+        rays.distance, rays.primitive = distance, instance
     return met

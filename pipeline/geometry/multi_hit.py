@@ -64,6 +64,8 @@ class HitLists(Record):
     length: VaryingInt
     taken: VaryingInt
     is_given_up: VaryingBool
+    # How far each ray goes past its latest hit before it meets anything else; 0 if that is not known.
+    empty_beyond: VaryingFloat
     # Until some ray crosses something this is 0, and the rest means nothing.
     rows_in_use: Int
     rows: Annotated[Array[_Row], Inline(MOST_HITS + 3)]
@@ -80,6 +82,12 @@ class HitLists(Record):
         rays.hit_lists = select(bvh.list_hits.is_null(), Pointer(0), self.pointer)
         yield
         rays.hit_lists = Pointer(0)
+
+
+def _open(lists: HitLists, rays: Rays) -> None:
+    with when(lists.rows_in_use == 0), unmasked():
+        lists.origin, lists.length, lists.taken, lists.is_given_up = rays.origin, Int(0), Int(0), Bool(False)
+        lists.rows[0].distance, lists.rows[1].distance, lists.rows_in_use = Float(0), Float(INFINITY), Int(2)
 
 
 def _insert(lists: HitLists, lanes: Slice, distance: Float, primitive: Int) -> None:
@@ -115,9 +123,9 @@ def list_hits(bvh: Bvh, rays: Rays, lanes: Int, number: Int, *, features: Featur
     """These lanes meet the primitive, which is not an instance."""
     lists, primitive = HitLists(rays.hit_lists), bvh.primitives[number]
     kinds = [kind for kind in features.kinds if kind not in (PrimitiveKind.INSTANCE, PrimitiveKind.CSG)]
-    with when(lists.rows_in_use == 0):
-        lists.origin, lists.length, lists.taken, lists.is_given_up = rays.origin, Int(0), Int(0), Bool(False)
-        lists.rows[0].distance, lists.rows[1].distance, lists.rows_in_use = Float(0), Float(INFINITY), Int(2)
+    if not kinds:
+        return
+    _open(lists, rays)
     # Four lanes cost what one does, and idle fours are skipped.
     width = min(4, WIDTH)
     for first in each_lane((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & 0x1111):
@@ -140,10 +148,20 @@ def list_hits(bvh: Bvh, rays: Rays, lanes: Int, number: Int, *, features: Featur
             near.value = far.value
 
 
+def list_hit(rays: Rays, distance: Float, primitive: Int) -> Bool:
+    """For the running lanes, whose distances are known. Gives those whose lists are still of use."""
+    lists = HitLists(rays.hit_lists)
+    _open(lists, rays)
+    with when(~lists.is_given_up):
+        _insert(lists, Slice(Int(0), WIDTH), distance, primitive)
+    return ~lists.is_given_up
+
+
 @routine
 def take_hits(rays: Rays, mask: VaryingBool) -> VaryingBool:
     """A closest-hit query for rays that have gone on along their lines. Gives the lanes left to search."""
     lists, left = HitLists(rays.hit_lists), Variable(mask)
+    lists.empty_beyond = Float(0)
     with when(lists.rows_in_use > 0), when(mask & ~lists.is_given_up & (lists.length > 0)):
         for taken in each_distinct(lists.taken):
             last, row = lists.rows[taken].distance, lists.rows[taken + 1]
@@ -158,6 +176,8 @@ def take_hits(rays: Rays, mask: VaryingBool) -> VaryingBool:
             with unmasked():
                 left.value &= ~is_sure
                 lists.taken -= is_hit.as_int()
+                beyond = lists.rows[taken + 2].distance - row.distance
+                lists.empty_beyond = select(is_hit, beyond, lists.empty_beyond)
                 rays.origin = select(is_sure, on_line, rays.origin)
                 rays.distance = select(is_hit, gap, rays.distance)
                 rays.primitive = select(is_hit, row.primitive, rays.primitive | is_sure.as_int())

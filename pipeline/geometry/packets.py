@@ -41,7 +41,7 @@ class Rays(Record):
     distance: VaryingFloat
     # Negative on a miss.
     primitive: VaryingInt
-    # Where the primitive is an instance, the primitive within it.
+    # Where the primitive is an instance, the primitive within it. A field's is left to `describe`.
     part: VaryingInt
     # Handed to distance functions.
     context: Pointer

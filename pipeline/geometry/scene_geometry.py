@@ -249,7 +249,8 @@ class Geometry:
             bvh_builder.mark_opaque.native()(self._bvh, int(self._bvh["first_leaf"][0]))
             self._prepare_hit_lists()
         # It is clear surfaces that look for others at the same place.
-        if self._contacts is None and not opaque.all() and self.object_count <= MOST_OBJECTS:
+        may_touch = max(self.object_count, len(self.bindings)) > 1 and self.object_count <= MOST_OBJECTS
+        if self._contacts is None and not opaque.all() and may_touch:
             references = references_of(self._flat, sets_normals=False)[0]
             self._contacts = contact_regions(self._flat, references, self.planes)
             _point(self._bvh[0], contacts=self._contacts)
@@ -258,6 +259,9 @@ class Geometry:
         primitives, addresses = self._flat.primitives[self._flat.tree_starts[-2] :], (0, 0)
         is_clear = self._opaque[primitives["binding"]] == 0
         is_instance = kinds_of(primitives) == PrimitiveKind.INSTANCE
+        is_field = self._are_fields(self._flat.tree_starts[-2])
+        # A field lists its own crossings.
+        is_instance[: len(is_field)] &= ~is_field
         if is_clear.any() and not (is_clear & is_instance).any() and self._opaque_trees.all():
             addresses = list_hits.address(features=Features(self.features.kinds)), take_hits.address()
         self._bvh[["list_hits", "take_hits"]] = addresses

@@ -124,7 +124,8 @@ def _place_on_fields(bvh: Bvh, rays: Rays, surface: SurfacePoint) -> Bool:
     placed, alone = Variable(Bool(False), WIDTH), Features((PrimitiveKind.INSTANCE,), (PrimitiveKind.FIELD,))
     for index in each_distinct(rays.primitive):
         with when(is_field(bvh, index)):
-            _place(bvh, rays, surface, index, field_in(bvh, index), alone)
+            rays.part = part = field_in(bvh, index)
+            _place(bvh, rays, surface, index, part, alone)
             placed.value = Bool(True)
     return placed.value
 

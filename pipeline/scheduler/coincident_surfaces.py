@@ -12,6 +12,7 @@ from pipeline.geometry.bvh import Primitive
 from pipeline.geometry.contact_regions import may_touch
 from pipeline.geometry.gather import Gathered
 from pipeline.geometry.hit_record import label
+from pipeline.geometry.multi_hit import HitLists
 from pipeline.geometry.packets import MOST_IGNORED, Ignored, Rays, key_of
 from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import reset_surface
@@ -46,6 +47,9 @@ from vsl.lanes import (
     when,
 )
 from vsl.types import Stage
+
+# This multiple of the reach covers the rounding in distances along a ray.
+_WELL_APART = 128
 
 
 class _Role(IntEnum):
@@ -175,6 +179,10 @@ def resolve_coincident(thread: Thread, frame: Frame, mask: VaryingBool, seeks_de
     with when((mask & ~seeks.value).any()):
         seeks.value |= Bvh(world.bvh).opaque[frame.binding] == 0
     point, reach = frame.point, frame.point.ray_offset * REACH_IN_OFFSETS
+    with when(~frame.rays.hit_lists.is_null()):
+        # A coincident surface would be next on the ray's list.
+        cosine = -dot(frame.rays.direction, point.geometric_normal)
+        seeks.value &= ~(HitLists(frame.rays.hit_lists).empty_beyond * cosine > _WELL_APART * reach)
     with (
         masked(mask),
         when(seeks.value),

@@ -12,8 +12,15 @@ material Tinted {
     param float share = 0.9
     surface properties { Surface:Color = 0; Surface:Transparency = share }
 }
+material Smoke {
+    surface properties { Surface:Color = 0; Surface:Transparency = 1; Volume:Absorption = 0.1 }
+}
 material White {
     surface properties { Surface:Color = 1 }
+}
+float onion(vec3 p, float shells) {
+    float turns = length(p) * shells
+    return (abs(turns - clamp(round(turns - 0.75), 0, shells - 1) - 0.75) - 0.25) / shells
 }
 """
 
@@ -48,6 +55,25 @@ def test_both_walls_of_a_tube():
     assert shadow_of([tube]) == pytest.approx(0.9**2, rel=1e-5)
 
 
+def onion(material, place, radius, shells):
+    """Each shell is as thick as the gap inside it."""
+    field = {"shape": "sdf", "function": "onion", "parameters": {"shells": shells}}
+    return {**field, "scale": radius, "translate": place, "material": material}
+
+
+@pytest.mark.parametrize("shells", [1, 3, 9])
+def test_the_shells_of_a_field_between_balls(shells):
+    balls = [ball("Tinted", (0.01, 0, 50), radius) for radius in (0.1, 11)]
+    field = onion("Tinted", (0.01, 0, 50), 10, shells)
+    assert shadow_of([field, *balls]) == pytest.approx(0.9 ** (4 * shells + 4), rel=1e-4)
+
+
+@pytest.mark.parametrize("aside", [0.3, 1, 2, 3])
+def test_smoke_that_fills_a_hollow_field_is_entered_and_left_at_its_wall(aside):
+    objects = [onion("Tinted", (aside, 0, 50), 10, 1), ball("Smoke", (aside, 0, 50), 5)]
+    assert shadow_of(objects) == pytest.approx(0.9**4 * np.exp(-0.2 * np.sqrt(25 - aside**2)), rel=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_jumble_with_lists_and_without(seed):
     rng, (vertices, faces) = np.random.default_rng(seed), globe(6)
@@ -60,6 +86,8 @@ def test_a_jumble_with_lists_and_without(seed):
             ball(material, middle.tolist(), rng.uniform(0.2, 0.8)),
             {"shape": "mesh", "vertices": corners, "faces": faces.tolist(), "material": material},
         ]
+    if seed == 0:
+        objects += [onion(each, rng.uniform(-1, 1, 3).tolist(), 1, 2) for each in ("amber", "Tinted")]
     tables = {
         "materials": {"amber": {"use": "Glass", "absorption": [0.1, 0.5, 2]}},
         "lights": [{"type": "point", "position": [2.1, 3.2, 6], "color": 40}],
