@@ -101,7 +101,9 @@ class KernelHost:
             self._parameter_rows[parameter], end = end, end + ROW * parameter.type.size
         self._run = Activation(Array.on_stack(VaryingInt, end // ROW).pointer)
         with unmasked():
-            self._run.default_ran, self._run.bindings = Bool(False), bindings
+            self._run.bindings = bindings
+            if self._default is not None:
+                self._run.default_ran = Bool(False)
         self._run.budget.refill()
         if self._mode.events:
             self._run.reports_left = self._run.faults_left = Int(_MOST_REPORTS)

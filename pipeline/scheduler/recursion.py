@@ -118,7 +118,7 @@ def _shade_sky(thread: Thread, frame: Frame, mode: Mode) -> None:
             frame["Surface:Illumination"] *= frame.found_weight
     compositing.leave_out_sky(thread, frame, mode)
     # A ray that goes nowhere meets nothing; showing the sky for it would hide the fault.
-    with when(~is_finite(sum(frame.rays.origin + frame.rays.direction, Float(0)))):
+    with when(~is_finite(dot(frame.rays.origin, frame.rays.direction))):
         with when(is_nonzero(frame["Ray:Weight"])):
             frame["Surface:Illumination"] = NAN
 

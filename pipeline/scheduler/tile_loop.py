@@ -148,20 +148,34 @@ def _is_last(film: Film, round: _Round) -> Bool:
     return round.first + film.lanes_per_pixel >= film.end_sample
 
 
-def _store(thread: Thread, film: Film, state: TileState, round: _Round, sums: _Sums, store: Pointer) -> None:
-    with when(_is_last(film, round)):
-        corner = _corner(film, round.left, round.top)
-        STORE_BLOCK.call(store, thread, film.pixels, state.totals, sums.light, sums.good_samples, corner)
+def _store(
+    thread: Thread,
+    film: Film,
+    state: TileState,
+    round: _Round,
+    store: Pointer,
+    light: Vec,
+    good_samples: Float,
+) -> None:
+    corner = _corner(film, round.left, round.top)
+    STORE_BLOCK.call(store, thread, film.pixels, state.totals, light, good_samples, corner)
 
 
-def _add_light(film: Film, state: TileState, round: _Round, sums: _Sums, light: Vec) -> None:
-    is_first, finite = round.first == film.first_sample, is_finite(light)
-    with when(is_first):
-        sums.light, sums.good_samples = Vec.filled(0), Float(0)
-    sums.light += select(finite, light, 0.0)
-    sums.good_samples += select(finite, 1.0, 0.0)
+def _add_light(
+    thread: Thread, film: Film, state: TileState, round: _Round, sums: _Sums, store: Pointer, light: Vec
+) -> None:
+    """After a block's last round, `store` gets the sums."""
+    finite = is_finite(light)
+    total, good_samples = Variable(select(finite, light, 0.0)), Variable(select(finite, 1.0, 0.0))
     with when((~finite | round.is_bad).any()):
         _note_bad_samples(film, state, round, ~finite | round.is_bad)
+    with when(round.first != film.first_sample):
+        total.value += sums.light
+        good_samples.value += sums.good_samples
+    with when(is_last := _is_last(film, round)):
+        _store(thread, film, state, round, store, total.value, good_samples.value)
+    with when(~is_last):
+        sums.light, sums.good_samples = total.value, good_samples.value
 
 
 @routine
@@ -171,8 +185,7 @@ def _finish_batch(thread: Thread, film: Film, state: TileState, batch: _Batch, *
         round = batch.rounds[index]
         for lane in each_lane(round.deferred):
             round.lane(lane).light = batch.queue.sums[round.lane(lane).sum].light
-        _add_light(film, state, round, batch.sums, round.light)
-        _store(thread, film, state, round, batch.sums, film.store_picture)
+        _add_light(thread, film, state, round, batch.sums, film.store_picture, round.light)
     batch.length = Int(0)
 
 
@@ -220,8 +233,9 @@ def render_tiles(thread: Thread, film: Film, state: TileState, most: Int, *, mod
         round, sums = _Round.on_stack(), _Sums.on_stack()
         for round.left, round.top, round.first in _each_round(thread, film, most):
             _trace_round(thread, film, state, mode, round)
-            _add_light(film, state, round, sums, thread.root["Surface:Illumination"])
-            _store(thread, film, state, round, sums, film.store_block)
+            _add_light(
+                thread, film, state, round, sums, film.store_block, thread.root["Surface:Illumination"]
+            )
         return
     batch, root = _Batch.on_stack(), thread.root
     open_queue(thread, batch.queue, film.rays_may_wait)
@@ -232,8 +246,9 @@ def render_tiles(thread: Thread, film: Film, state: TileState, most: Int, *, mod
         _trace_round(thread, film, state, mode, round)
         round.light, round.sum = root["Surface:Illumination"], root.deferred.sum
         round.deferred, root.deferred.lanes, batch.length = root.deferred.lanes, Int(0), batch.length + 1
-        with when(film.pixels.output_count > 0):
-            _store(thread, film, state, round, batch.sums, film.store_block)
+        with when((film.pixels.output_count > 0) & _is_last(film, round)):
+            # The picture is stored again when its light is known.
+            _store(thread, film, state, round, film.store_block, Vec.filled(0), Float(0))
         with when((batch.length == _BATCH) | is_due(thread, batch.queue)):
             _finish_batch(thread, film, state, batch, mode=mode)
     _finish_batch(thread, film, state, batch, mode=mode)
