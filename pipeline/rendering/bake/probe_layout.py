@@ -19,8 +19,8 @@ from pipeline.util.vectors import spread_over_sphere
 OUTER_CELLS = 2
 # To a node's 27 neighbours, itself among them.
 STEPS = np.array(list(product((-1, 0, 1), repeat=3)))
-# A coarse cell is cut into the first of these that adds no more than this share of probes.
-_DIVISIONS, _MOST_ADDED = (4, 3, 2), 0.5
+# A coarse cell is cut into the first of these that adds no more than its share of probes.
+_DIVISIONS = {4: 0.5, 3: 0.5, 2: 1.0}
 _FLOOR_RAYS, _SEARCH_RAYS = 512, 32
 # A floor stops this share of those rays, within this share of the region's size, at this cosine or more.
 _FLOOR_SHARE, _FLAT, _LEVEL = 0.1, 5e-3, 0.999
@@ -106,12 +106,13 @@ def _moved(nodes: np.ndarray, steps: np.ndarray, shape: tuple[int, ...]) -> np.n
 
 
 def _fine_level(
-    region: Region, floors: np.ndarray, coarse: Lattice, points: np.ndarray, most: int
+    region: Region, floors: np.ndarray, coarse: Lattice, points: np.ndarray, probes: int
 ) -> Level | None:
     # A region that is given may end at the floor.
     region = Region(region.low - coarse.cell, region.high + coarse.cell)
     points = points[((points > region.low) & (points < region.high)).all(axis=1)]
-    for divisions in _DIVISIONS if len(points) else ():
+    for divisions, added in _DIVISIONS.items() if len(points) else ():
+        most = added * probes
         lattice, reach = _lattice(region, floors, coarse.cell / divisions, 0), _FADE * divisions
         nearest = np.rint((points - [nodes[0] for nodes in lattice.nodes]) / lattice.cell).astype(int)
         seeds = np.unique(np.ravel_multi_index(tuple(nearest.T), lattice.shape, mode="clip"))
@@ -142,7 +143,7 @@ class ProbeLayout:
         probes, floors = tracer.sizes.irradiance_probes, _floors(tracer, region, rooms)
         self.coarse = coarse = _lattice(region, floors, _coarse_cell(region, probes), OUTER_CELLS)
         self.first_fine, points = math.prod(coarse.shape), _points_in_wedges(tracer, coarse, rooms)
-        self.fine = _fine_level(region, floors, coarse, points, int(_MOST_ADDED * probes))
+        self.fine = _fine_level(region, floors, coarse, points, probes)
         levels = [(coarse, np.arange(self.first_fine, dtype=np.int32).reshape(coarse.shape))]
         levels += [self.fine[:2]] if self.fine else []
         centers, cells, neighbors = [], [], []
