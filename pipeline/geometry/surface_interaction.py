@@ -164,7 +164,8 @@ def describe(
             if (rest := features._replace(instanced_kinds=others)).surface_kinds:
                 if features.smooth and PrimitiveKind.TRIANGLE in features.kinds and WIDTH > 1:
                     prefetch_vertices(bvh, rays)
-                for lanes in each_slice():
+                # The work is one long chain of square roots and divisions, so two registers run side by side.
+                for lanes in each_slice(min(8, WIDTH)):
                     some = rays.slice(lanes)
                     _place(
                         bvh, some, surface.slice(lanes), some.primitive & active().as_int(), some.part, rest
