@@ -18,9 +18,8 @@ from pipeline.scheduler import recursion
 from pipeline.scheduler.debug_events import AFTER_ALL, LISTENER
 from pipeline.scheduler.world import VARIES, LightRecord, Mode, World
 from vsl.lanes import address
-from vsl.types import Stage
 
-_NO_KIND = _NO_KERNEL = -1
+_NO_KIND = -1
 _LEAST_FILTER_WIDTH = 0.25
 
 
@@ -89,7 +88,6 @@ class WorldRecord:
         }
         self._point_at_tables()
         self.update(
-            default_volume=program.default_kernels.get(Stage.VOLUME, _NO_KERNEL),
             camera_binding=shading.camera,
             background_binding=shading.environment,
             medium_binding=shading.medium,

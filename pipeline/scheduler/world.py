@@ -237,7 +237,6 @@ class World(Record):
     traits: Array[Int]
     # Those that some surfaces have and others lack.
     varying_traits: Int
-    default_volume: Int
     camera_binding: Int
     background_binding: Int
     medium_binding: Int

@@ -82,3 +82,20 @@ def test_the_default_camera_keeps_a_changed_ray(lens):
     scene = scene_of([wall(0, "Matte")], vsl, camera={"material": "Moved", **lens})
     assert center(scene, "Surface:Position") == pytest.approx([2.25, 0, 0], abs=1e-5)
     assert center(scene, "Ray:Origin")[2] == pytest.approx(3 - lens.get("near", 0))
+
+
+@pytest.mark.parametrize(
+    "neighbour", ["", "Surface:Shininess = 1; Surface:Diffuse = 0; Surface:Roughness = 1"]
+)
+def test_a_hit_finds_the_initial_properties_whatever_was_shaded_before_it(neighbour):
+    vsl = f"""
+        material Before {{ surface properties {{ {neighbour} }} }}
+        material Reader {{
+            surface properties {{
+                Surface:Illumination = (Surface:Shininess, Surface:Diffuse, Surface:Roughness)
+            }}
+        }}"""
+    above = {"shape": "box", "min": [-9, 0, 0], "max": [9, 9, 0.1], "material": "Before"}
+    image = render(scene_of([above, wall(-1, "Reader")], vsl), size=[16, 16], threads=1).image
+    assert (image[0] == 0).all()
+    assert (image[-1] == [32, 1, 0]).all()
