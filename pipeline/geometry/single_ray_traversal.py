@@ -2,7 +2,7 @@
 
 One ray's traversal is a chain of loads and unpredictable branches, which leaves the processor mostly idle. So
 each ray has its own stack, a step has no branch, and the rays take steps in turn: their chains overlap.
-Leaves are tested with branches, and nodes are not prefetched: both are faster so.
+Leaves are tested with branches, which is faster.
 """
 
 from collections.abc import Iterator
@@ -141,8 +141,12 @@ class _InterleavedTraversal:
         self._move(state, state.top, root)
 
     def _move(self, state: _RayState, top: Pointer, link: Int) -> None:
-        state.top, state.link = top, link
-        self.at_node.append(state, link & KIND_MASK == 0)
+        state.top, state.link, is_node = top, link, link & KIND_MASK == 0
+        if WIDTH > 1:
+            node, leaf = node_at(self._nodes, link), leaf_at(self._leaves, link)
+            for line in range(3):
+                select(is_node, node.pointer, leaf.values.pointer).offset(64 * line).prefetch()
+        self.at_node.append(state, is_node)
         # Neither a node nor NOTHING, whose kinds are the least and the greatest.
         self.at_leaf.append(state, (link + 1) & (KIND_MASK - 1) != 0)
 
