@@ -1,7 +1,7 @@
 """Instances of distance fields: rays are transformed into the field's own space, and sphere traced there."""
 
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, Bvh, leaf_at
-from pipeline.geometry.multi_hit import list_hit
+from pipeline.geometry.multi_hit import HitLists, list_hit
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.distance_field import DistanceField, Function
 from pipeline.geometry.primitives.instance import InstanceTransform
@@ -10,17 +10,14 @@ from pipeline.geometry.primitives.sphere_tracing import sphere_trace
 from pipeline.geometry.search import QueryKind, is_nearer
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
-    WIDTH,
     Bool,
     Float,
     Int,
-    Variable,
     VaryingBool,
     VaryingFloat,
     active,
+    each_distinct,
     length_squared,
-    loop,
-    masked,
     routine,
     sqrt,
     unmasked,
@@ -64,17 +61,23 @@ def _distance_to_field(bvh: Bvh, rays: Rays, instance: Int, mask: VaryingBool) -
 
 
 @routine
-def _list_crossings(bvh: Bvh, rays: Rays, instance: Int, mask: VaryingBool, first: VaryingFloat) -> None:
-    """Marches on from each crossing to the next. One met twice only sends its ray back to traversal."""
-    onward, distance = Rays.on_stack(), Variable(first)
-    onward.direction, onward.context = rays.direction, rays.context
-    with masked(mask), loop(WIDTH) as crossings:
-        crossings.leave(~list_hit(rays, distance.value, instance))
-        gone = (distance.value + _SKIP * (largest(rays.origin) + distance.value)).rounded()
+def list_next_crossings(bvh: Bvh, rays: Rays, mask: VaryingBool) -> None:
+    """For rays whose latest hit from their lists was on a field. Many end there, so it is not done sooner.
+
+    A crossing that is met twice only sends its ray back to traversal.
+    """
+    lists, onward = HitLists(rays.hit_lists), Rays.on_stack()
+    with when(lists.rows_in_use > 0), when(mask & ~lists.is_given_up & (lists.taken > 0)):
+        distance, primitive = lists.latest()
+        gone = (distance + _SKIP * (largest(lists.origin) + distance)).rounded()
         with unmasked():
-            onward.origin, onward.distance = rays.origin + rays.direction * gone, rays.distance - gone
-        distance.value = gone + _distance_to_field(bvh, onward, instance, active())
-        crossings.leave(~(distance.value < rays.distance))
+            onward.origin, onward.direction = lists.origin + rays.direction * gone, rays.direction
+            onward.distance, onward.context = rays.distance, rays.context
+        for instance in each_distinct(primitive):
+            with when(is_field(bvh, instance)):
+                more = _distance_to_field(bvh, onward, instance, active())
+                with when(more < rays.distance):
+                    list_hit(rays, gone + more, instance, active())
 
 
 def intersect_field(bvh: Bvh, rays: Rays, instance: Int, mask: Bool, query_kind: QueryKind) -> Bool:
@@ -83,12 +86,9 @@ def intersect_field(bvh: Bvh, rays: Rays, instance: Int, mask: Bool, query_kind:
     hit = Hit(mask & (distance > 0), distance)
     if query_kind is QueryKind.ANY_HIT:
         met = hit.found & (distance < rays.distance)
-        with (
-            when(~rays.hit_lists.is_null()),
-            when(bvh.opaque[bvh.primitives[instance].binding] == 0),
-            when(met),
-        ):
-            _list_crossings(bvh, rays, instance, met, distance)
+        is_clear = bvh.opaque[bvh.primitives[instance].binding] == 0
+        with when(~rays.hit_lists.is_null() & is_clear & met.any()):
+            list_hit(rays, distance, instance, met)
         return met
     met = is_nearer(rays, hit, instance)
     with when(met):

@@ -76,6 +76,13 @@ class HitLists(Record):
         lists.rows_in_use = Int(0)
         return lists
 
+    def latest(self) -> tuple[Float, Int]:
+        """The distance and the primitive that each running lane has taken last."""
+        distance, primitive = Variable(Float(0), WIDTH), Variable(Int(0), WIDTH)
+        for taken in each_distinct(self.taken):
+            distance.value, primitive.value = self.rows[taken].distance, self.rows[taken].primitive
+        return distance.value, primitive.value
+
     @contextmanager
     def kept_for(self, bvh: Bvh, rays: Rays) -> Iterator[None]:
         """In here an any-hit query on the rays fills the lists, and a closest-hit query reads them."""
@@ -148,13 +155,13 @@ def list_hits(bvh: Bvh, rays: Rays, lanes: Int, number: Int, *, features: Featur
             near.value = far.value
 
 
-def list_hit(rays: Rays, distance: Float, primitive: Int) -> Bool:
-    """For the running lanes, whose distances are known. Gives those whose lists are still of use."""
+@routine
+def list_hit(rays: Rays, distance: VaryingFloat, primitive: Int, mask: VaryingBool) -> None:
+    """For a primitive that works out its own distances."""
     lists = HitLists(rays.hit_lists)
     _open(lists, rays)
-    with when(~lists.is_given_up):
+    with when(mask & ~lists.is_given_up):
         _insert(lists, Slice(Int(0), WIDTH), distance, primitive)
-    return ~lists.is_given_up
 
 
 @routine

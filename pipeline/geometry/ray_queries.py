@@ -2,6 +2,7 @@
 
 from pipeline.geometry import single_ray_traversal
 from pipeline.geometry.bvh import KIND_BITS, Bvh, Features
+from pipeline.geometry.field_instances import list_next_crossings
 from pipeline.geometry.instancing import intersect_instance
 from pipeline.geometry.light_buffer import may_have_buffer, occluded_by_buffer
 from pipeline.geometry.multi_hit import take_hits
@@ -45,6 +46,8 @@ def closest(bvh: Bvh, rays: Rays, mask: VaryingBool, *, features: Features) -> N
     search, left = Search(bvh, rays, QueryKind.CLOSEST, features, intersect_instance), Variable(mask)
     with region(1) as query:
         with when(~rays.hit_lists.is_null()):
+            if PrimitiveKind.FIELD in features.instanced_kinds:
+                list_next_crossings(bvh, rays, mask)
             left.value = take_hits.signature.call(bvh.take_hits, rays, mask)
             query.leave(~left.value.any())
         progress = _begin(search, left.value)

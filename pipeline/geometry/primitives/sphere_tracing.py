@@ -48,7 +48,9 @@ _SHORTEST_STEP, _STEPS_TO_DOUBLE, _MOST_GROWTH = 4e-4, 96, 4
 # Steps of regula falsi on a crossing, unless the last step was linear to within rounding.
 _REFINEMENTS = 2
 # Over the next step the slope is expected to fall by this much, and by this multiple of its last fall.
-_SLACK, _CAUTION = 0.015, 2.0
+_SLACK, _CAUTION = 0.015, 3.0
+# The fall assumed after a step is taken back. With none, the tries would creep back over a ridge.
+_RETREAT = 1 / 16
 # A step is at most this many times its clearance.
 _MOST_STRETCH = 8
 # The box may be far larger than the shape's features, so a short step is cut if the function bends over it by
@@ -193,7 +195,7 @@ class _Tracer:
         is_taken = goes_on & safe
         here, clearance = select(is_taken, there, here), select(is_taken, new, old)
         # A step that is taken back still tells the slope, which gives a shorter one.
-        stride = _stride(clearance, slope, select(safe, maximum(last_slope - slope, 0.0), 0.0))
+        stride = _stride(clearance, slope, select(safe, maximum(last_slope - slope, 0.0), _RETREAT))
         shortest = minimum(march.shortest * _RECOVERY, self._ceiling.value, no_nan=True)
         march.next_distance = minimum(select(goes_on, here + maximum(stride, shortest), there), march.chord)
         march.distance, march.clearance, march.slope = here, clearance, select(is_taken, slope, last_slope)
