@@ -106,8 +106,13 @@ def _closest_hit(search: Search, progress: PacketState, origin_size: Float) -> B
 
 def _intersect_solids(search: Search, progress: PacketState, kinds: Sequence[PrimitiveKind]) -> None:
     bvh, boxes = search.bvh, search.bvh.solids
-    meets_box = _box_test(search.rays)
-    for place in count(0, bvh.solid_count):
+    meets_box, number = _box_test(search.rays), bvh.solid_count
+    if search.query_kind is QueryKind.ANY_HIT and PrimitiveKind.INSTANCE in kinds:
+        # From a floor, many shadow rays pass by everything.
+        low, high = (Vec(*map(corner.lane, range(3))) for corner in (bvh.low, bvh.high))
+        padding = PADDING * maximum(largest(low), largest(high))
+        number &= (progress.live.value & meets_box(low - padding, high + padding)).any().as_int()
+    for place in count(0, number):
         index = boxes[place].primitive
         solid = bvh.primitives[index]
         for kind in each_case(solid.tag & KIND_MASK, kinds):
