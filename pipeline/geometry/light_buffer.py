@@ -28,6 +28,7 @@ from vsl.lanes import (
     Variable,
     VaryingBool,
     VaryingFloat,
+    VaryingInt,
     VaryingPair,
     Vec,
     Wide,
@@ -46,7 +47,7 @@ from vsl.lanes import (
 # A cell is 8 subcells wide and 4 high, so that they are the bits of an Int.
 ACROSS_BITS, UP_BITS = 3, 2
 # A list is read this many entries at a time. A ray that needs more than the most is left to the BVH.
-CHUNK, _MOST_ENTRIES = 16, 96
+CHUNK, _MOST_ENTRIES = 8, 96
 _Entries = Annotated[Int, Wide(CHUNK)]
 # So many rays are tested together, if they lie within so many subcells.
 _FEWEST_SHARING, _MOST_SHARED_SUBCELLS = 6, 96
@@ -104,14 +105,15 @@ class _Places(Record):
     depth: VaryingFloat
 
 
-class _Turn(Record):
-    """One ray's list, its subcell's bit and its limit; and the entries of a chunk that it has yet to test."""
+class _Turns(Record):
+    """Each ray's cell, subcell bit, limit and list; and the entries of a chunk that it has yet to test."""
 
-    first: Int
-    end: Int
-    bit: Int
-    limit: Int
-    candidates: Int
+    cell: VaryingInt
+    bit: VaryingInt
+    limit: VaryingInt
+    first: VaryingInt
+    end: VaryingInt
+    candidates: VaryingInt
 
 
 class _Chunk(NamedTuple):
@@ -120,10 +122,13 @@ class _Chunk(NamedTuple):
     goes_on: Bool
 
 
-def _read_chunk(face: Face, first: Int, end: Int, bits: Int, limit: Int) -> _Chunk:
-    keys, masks = (row.address(first).load(_Entries) for row in (face.keys, face.masks))
-    found = ((keys < limit) & (masks & bits != 0)).bits() & ((1 << minimum(end - first, CHUNK)) - 1)
-    return _Chunk(found, (end - first > CHUNK) & (face.keys[first + CHUNK] < limit))
+def _read_chunk(keys: Array[Int], masks: Array[Int], first: Int, end: Int, bits: Int, limit: Int) -> _Chunk:
+    is_nearer, is_there = (
+        keys.address(first).load(_Entries) < limit,
+        masks.address(first).load(_Entries) & bits != 0,
+    )
+    found = (is_nearer & is_there).bits() & ((1 << minimum(end - first, CHUNK)) - 1)
+    return _Chunk(found, (end - first > CHUNK) & (keys[first + CHUNK] < limit))
 
 
 def _span(first: Int, last: Int, bits: int, step: int) -> Int:
@@ -150,8 +155,9 @@ class _Query:
                 opaque = bvh.opaque[primitive.binding]
                 if kind is PrimitiveKind.TRIANGLE:
                     triangle = Triangle(primitive.values)
+                    # Most are the floor, or the surface that the rays leave.
+                    test.leave(~(live & triangle.may_be_ahead(rays)).any())
                     ahead, distance = triangle.meet_plane(rays)
-                    # Most are the surface that the rays leave, or its neighbours.
                     met = ahead & (distance < rays.distance) & live
                     test.leave(~met.any())
                     progress.cross(met & self._shears.edge_test(triangle, live), opaque, number)
@@ -190,7 +196,7 @@ class _Query:
                     bits = rows * _span(left - corner, right - corner, ACROSS_BITS, 1)
                     first, end = Variable(face.starts[cell]), face.starts[cell + 1]
                     with loop() as chunks:
-                        chunk = _read_chunk(face, first.value, end, bits, limit)
+                        chunk = _read_chunk(face.keys, face.masks, first.value, end, bits, limit)
                         for place in each_lane(chunk.candidates):
                             keys[total.value + length.value] = key = face.keys[first.value + place]
                             length.value -= (seen[key & CHUNK - 1] != key).as_int()
@@ -206,47 +212,56 @@ class _Query:
         search = self._search
         ray, primitive, met = search.rays.lane(lane), search.bvh.primitives[number], Variable(Bool(False))
         for kind in each_case(primitive.tag & KIND_MASK, search.leaf_kinds):
-            if kind is PrimitiveKind.TRIANGLE:
-                self._shears.prepare(self.progress.live.value)
-                hit = Triangle(primitive.values).intersect(ray, self._shears.lane(lane), lambda _: None)
-            else:
-                hit = SOLIDS[kind](primitive.values).intersect(ray, lambda _: None)
-            met.value = hit.found & (hit.distance < ray.distance)
+            with region(1) as test:
+                if kind is PrimitiveKind.TRIANGLE:
+                    self._shears.prepare(self.progress.live.value)
+                    hit = Triangle(primitive.values).intersect(ray, self._shears.lane(lane), lambda _: None)
+                elif kind is PrimitiveKind.CONE:
+                    # No other test is long enough to pay for a branch.
+                    hit = SOLIDS[kind](primitive.values).intersect(ray, lambda needed: test.leave(~needed))
+                else:
+                    hit = SOLIDS[kind](primitive.values).intersect(ray, lambda _: None)
+                met.value = hit.found & (hit.distance < ray.distance)
         return met.value, search.bvh.opaque[primitive.binding] != 0
 
     def test_singly(self, face: Face, lanes: Bool) -> None:
-        """The rays take turns and a turn has no branch, so that their waits overlap."""
-        turns: Array[_Turn] = Array.on_stack(_Turn, WIDTH)
+        """The rays take turns, so that their waits overlap."""
+        turns, starts, keys, masks = _Turns.on_stack(), face.starts, face.keys, face.masks
+        primitives = self._search.bvh.primitives
+        x, y = (each.to_int() for each in self.places.spot)
+        turns.cell, turns.limit = (
+            (y >> UP_BITS) * face.columns + (x >> ACROSS_BITS),
+            self._limit(face, self.places.depth),
+        )
+        turns.bit = 1 << ((y & (1 << UP_BITS) - 1) << ACROSS_BITS) + (x & (1 << ACROSS_BITS) - 1)
         # All the rays' cache misses are under way before any is waited for.
         for lane in each_lane(lanes):
-            place, turn = self.places.lane(lane), turns[lane]
-            x, y = (each.to_int() for each in place.spot)
-            cell = (y >> UP_BITS) * face.columns + (x >> ACROSS_BITS)
-            turn.first = first = face.starts[cell]
-            turn.end, turn.limit = face.starts[cell + 1], self._limit(face, place.depth)
-            turn.bit = 1 << ((y & (1 << UP_BITS) - 1) << ACROSS_BITS) + (x & (1 << ACROSS_BITS) - 1)
-            for row in (face.keys, face.masks):
+            turn = turns.lane(lane)
+            bounds = starts.starting_at(turn.cell)
+            first, turn.end = bounds[0], bounds[1]
+            turn.first = first
+            for row in (keys, masks):
                 row.address(first).prefetch()
         reading, skipped = Variable(lanes.bits()), Variable(Int(0))
         crossed, blocked = Variable(Int(0)), Variable(Int(0))
         with loop() as chunks:
             testing, longer = Variable(Int(0)), Variable(Int(0))
             for lane in each_lane(reading.value):
-                turn = turns[lane]
+                turn = turns.lane(lane)
                 first = turn.first + skipped.value
-                chunk = _read_chunk(face, first, turn.end, turn.bit, turn.limit)
+                chunk = _read_chunk(keys, masks, first, turn.end, turn.bit, turn.limit)
                 turn.candidates = chunk.candidates
-                nearest = face.keys[first + (chunk.candidates | 1 << CHUNK).trailing_zeros()]
-                self._search.bvh.primitives.address(nearest & self._number_mask).prefetch()
+                nearest = keys[first + (chunk.candidates | 1 << CHUNK).trailing_zeros()]
+                primitives.address(nearest & self._number_mask).prefetch()
                 testing.value |= (chunk.candidates != 0).as_int() & (1 << lane)
                 longer.value |= chunk.goes_on.as_int() & (1 << lane)
             with loop() as rounds:
                 rounds.leave(testing.value == 0)
                 for lane in each_lane(testing.value):
-                    turn = turns[lane]
+                    turn = turns.lane(lane)
                     bits = turn.candidates
                     turn.candidates = rest = bits & (bits - 1)
-                    key = face.keys[turn.first + skipped.value + bits.trailing_zeros()]
+                    key = keys[turn.first + skipped.value + bits.trailing_zeros()]
                     met, is_opaque = self._test_ray(lane, key & self._number_mask)
                     with when(~is_opaque):
                         self._search.note_clear(met.as_int() & (1 << lane), key & self._number_mask)

@@ -70,6 +70,11 @@ class Triangle:
         """Whether the ray's line passes through it. The shear's axis must be uniform."""
         return edge_test(rows_by_axis(self.values, shear.axis), shear.slopes, shear.intercepts)
 
+    def may_be_ahead(self, ray: Ray) -> Bool:
+        """True wherever the ray meets its plane. It takes no division."""
+        height, climb = dot(self.normal, self.corners[0] - ray.origin), dot(self.normal, ray.direction)
+        return height.as_int() ^ climb.as_int() >= 0
+
     def meet_plane(self, ray: Ray) -> Hit:
         return meet_plane(vector(self.values, 0), self.normal, ray)
 
