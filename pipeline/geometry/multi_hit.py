@@ -84,9 +84,9 @@ class HitLists(Record):
         return distance.value, primitive.value
 
     @contextmanager
-    def kept_for(self, bvh: Bvh, rays: Rays) -> Iterator[None]:
+    def kept_for(self, rays: Rays, is_wanted: Bool) -> Iterator[None]:
         """In here an any-hit query on the rays fills the lists, and a closest-hit query reads them."""
-        rays.hit_lists = select(bvh.list_hits.is_null(), Pointer(0), self.pointer)
+        rays.hit_lists = select(is_wanted, self.pointer, Pointer(0))
         yield
         rays.hit_lists = Pointer(0)
 

@@ -16,7 +16,7 @@ from pipeline.scheduler.debug_events import Event, count_rays, report, report_bl
 from pipeline.scheduler.geometry_calls import HINT_SIZE, occluded
 from pipeline.scheduler.kernel_dispatch import has_trait, kernel_numbers, run_stage
 from pipeline.scheduler.light_paths import note_bsdf_light, noting_highlight
-from pipeline.scheduler.shadow_forks import Part, begin_surface, each_way, join
+from pipeline.scheduler.shadow_forks import Part, begin_surface, each_way, join, may_fork
 from pipeline.scheduler.spawning import aim_shadow_ray, inherit_ray_state, is_transmitted, offset_origin
 from pipeline.scheduler.surface_hits import crossings
 from pipeline.scheduler.thread_state import Counter, Frame, Thread
@@ -140,14 +140,15 @@ def trace_shadow_ray(thread: Thread, frame: Frame, mode: Mode, hint: IntLike) ->
             # Far from the origin, rounding moves an emitter's surface by more than the ray stops short.
             rays.distance -= 4 * frame.point.ray_offset
     count_rays(thread, Counter.SHADOW)
-    lists = HitLists.empty()
-    with lists.kept_for(Bvh(world.bvh), rays):
+    # Each way through a ray's forks must meet the very same points, and only the first could use a list.
+    lists, is_listed = HitLists.empty(), ~Bvh(world.bvh).list_hits.is_null() & ~may_fork(thread, mode)
+    with lists.kept_for(rays, is_listed):
         blocked, filtered = occluded(world, rays, thread.hints.offset(hint, HINT_SIZE))
     report_blocked(thread, frame, mode, blocked)
     arrives = Variable(~blocked)
     if mode.media:
         filtered |= ~blocked & _starts_in_volume(thread, frame, across.value)
-    with when(filtered), lists.kept_for(Bvh(world.bvh), rays):
+    with when(filtered), lists.kept_for(rays, is_listed):
         filter_light(thread, frame, active(), across.value, mode=mode)
         arrives.value = is_nonzero(frame["Light:Illumination"])
     return arrives.value

@@ -24,6 +24,10 @@ class Part(NamedTuple):
     medium: Int
 
 
+def may_fork(thread: Thread, mode: Mode) -> Bool:
+    return thread.world.wants(Need.VOLUMES) & mode.opacity
+
+
 @contextmanager
 def each_way(thread: Thread, shadow: Frame, mode: Mode) -> Iterator[Bool]:
     """The body follows the ray from its start, and is told whether this is the first way."""
@@ -38,7 +42,7 @@ def each_way(thread: Thread, shadow: Frame, mode: Mode) -> Iterator[Bool]:
         yield is_new_ground(thread)
         total.value += shadow["Light:Illumination"]
         forks.way += forks.bit
-        ways.leave(forks.way == _WAYS)
+        ways.leave(forks.way >= _WAYS)
         rays.origin, rays.distance, shadow["Light:Illumination"] = start
     shadow["Light:Illumination"] = total.value
 
