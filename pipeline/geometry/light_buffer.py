@@ -114,6 +114,7 @@ class _Turns(Record):
     first: VaryingInt
     end: VaryingInt
     candidates: VaryingInt
+    latest: VaryingInt
 
 
 class _Chunk(NamedTuple):
@@ -257,17 +258,19 @@ class _Query:
                 longer.value |= chunk.goes_on.as_int() & (1 << lane)
             with loop() as rounds:
                 rounds.leave(testing.value == 0)
+                meeting = Variable(Int(0))
                 for lane in each_lane(testing.value):
                     turn = turns.lane(lane)
                     bits = turn.candidates
                     turn.candidates = rest = bits & (bits - 1)
                     key = keys[turn.first + skipped.value + bits.trailing_zeros()]
-                    met, is_opaque = self._test_ray(lane, key & self._number_mask)
-                    with when(~is_opaque):
-                        self._search.note_clear(met.as_int() & (1 << lane), key & self._number_mask)
-                    crossed.value |= met.as_int() & (1 << lane)
+                    turn.latest = number = key & self._number_mask
+                    met, is_opaque = self._test_ray(lane, number)
+                    meeting.value |= met.as_int() & (1 << lane)
                     blocked.value |= (met & is_opaque).as_int() & (1 << lane)
                     testing.value ^= (rest == 0).as_int() & (1 << lane)
+                self._search.note_clear(meeting.value & ~blocked.value, turns.latest)
+                crossed.value |= meeting.value
                 testing.value &= ~blocked.value
             reading.value = longer.value & ~blocked.value
             skipped.value += CHUNK

@@ -126,29 +126,37 @@ def _insert(lists: HitLists, lanes: Slice, distance: Float, primitive: Int) -> N
 
 
 @routine
-def list_hits(bvh: Bvh, rays: Rays, lanes: Int, number: Int, *, features: Features) -> None:
-    """These lanes meet the primitive, which is not an instance."""
-    lists, primitive = HitLists(rays.hit_lists), bvh.primitives[number]
+def list_hits(bvh: Bvh, rays: Rays, lanes: Int, primitives: VaryingInt, *, features: Features) -> None:
+    """Each of these lanes meets its primitive, which is not an instance."""
+    lists, numbers = HitLists(rays.hit_lists), Array.on_stack(VaryingInt, 1)
     kinds = [kind for kind in features.kinds if kind not in (PrimitiveKind.INSTANCE, PrimitiveKind.CSG)]
     if not kinds:
         return
     _open(lists, rays)
+    numbers[0] = primitives
     # Four lanes cost what one does, and idle fours are skipped.
     width = min(4, WIDTH)
     for first in each_lane((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & 0x1111):
         some = Slice(first, width)
-        ray = rays.slice(some)
+        ray, meets = rays.slice(some), Bool.from_bits(lanes >> first, width)
+        number, left = numbers.pointer.load(VaryingInt, some), Variable(lanes >> first & (1 << width) - 1)
         near, far = Variable(Float(0), width), Variable(Float(0), width)
-        for kind in each_case(primitive.tag & KIND_MASK, kinds):
-            if kind is PrimitiveKind.TRIANGLE:
-                near.value = far.value = Triangle(primitive.values).meet_plane(ray).distance
-            else:
-                solid = SOLIDS[kind](primitive.values)
-                near.value, far.value = (
-                    solid.intersect(ray, lambda _: None).distance,
-                    solid.last_crossing(ray),
-                )
-        with masked(Bool.from_bits(lanes >> first, width)), loop(width) as ends:
+        with loop() as primitives_left:
+            own = numbers.lane(first + left.value.trailing_zeros())[0]
+            primitive, holders = bvh.primitives[own], number == own
+            for kind in each_case(primitive.tag & KIND_MASK, kinds):
+                with masked(holders):
+                    if kind is PrimitiveKind.TRIANGLE:
+                        near.value = far.value = Triangle(primitive.values).meet_plane(ray).distance
+                    else:
+                        solid = SOLIDS[kind](primitive.values)
+                        near.value, far.value = (
+                            solid.intersect(ray, lambda _: None).distance,
+                            solid.last_crossing(ray),
+                        )
+            left.value &= ~holders.bits()
+            primitives_left.leave(left.value == 0)
+        with masked(meets), loop(width) as ends:
             ends.leave(lists.slice(some).is_given_up)
             _insert(lists, some, near.value, number)
             ends.leave(~((far.value > near.value) & (far.value < ray.distance)))

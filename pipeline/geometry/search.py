@@ -20,8 +20,7 @@ from vsl.lanes import (
     Scope,
     Signature,
     Variable,
-    active,
-    each_distinct,
+    VaryingInt,
     length_squared,
     masked,
     region,
@@ -30,7 +29,7 @@ from vsl.lanes import (
 )
 
 Kind = TypeVar("Kind", bound=IntEnum)
-_LIST_HITS = Signature((Bvh, Rays, Int, Int))
+_LIST_HITS = Signature((Bvh, Rays, Int, VaryingInt))
 
 
 class QueryKind(Enum):
@@ -96,12 +95,7 @@ class PacketState:
         met &= self.live.value
         if primitive is not None:
             with when(opaque == 0):
-                if primitive.is_uniform:
-                    self._search.note_clear(met.bits(), primitive)
-                else:
-                    with when(met):
-                        for each in each_distinct(primitive):
-                            self._search.note_clear(active().bits(), each)
+                self._search.note_clear(met.bits(), primitive)
         self.crossed.value |= met
         self.live.value &= ~select(opaque != 0, met, False)
 
