@@ -51,20 +51,19 @@ class IrradianceGrid:
         self._tracer, self._layout = tracer, ProbeLayout(tracer, region, rooms)
         self._rays = rays = ProbeRays(tracer, self._layout, rooms)
         neighborhoods = Neighborhoods(tracer, self._layout, rays.is_buried)
-        is_wall = neighborhoods.walls(rays.sky.directions, rays.planes, rays.objects)
-        self._ringed = neighborhoods.ringed()
-        self._walls, self._probes = rays.planes * is_wall[..., None], Probe.allocate(len(is_wall))
+        self._walls = neighborhoods.walls(rays.sky.directions, rays.planes, rays.objects)
+        self._ringed, self._probes = neighborhoods.ringed(), Probe.allocate(len(self._walls))
         is_clear = rays.backs <= _BEHIND
         self._probes["in_sight"] = np.where(rays.is_buried, _LAST_RESORT**2, 1)
         self._probes["hidden"] = np.where(is_clear, _LAST_RESORT, _LAST_RESORT**2)
-        self._probes["has_walls"] = -1 * is_wall.any(axis=1)
+        self._probes["has_walls"] = -1 * self._walls.any(axis=(1, 2))
         self._probes[self._ringed[0]] = _RINGED, _LAST_RESORT, 0
         self._shown = _fallback_probes(self._layout, rays.is_buried, is_clear)
         self._large, self._small = (
             None if each is None else self._filled(each) for each in rays.sample_emitters()
         )
         layers = 1 if self._small is None else 2
-        self._maps = np.empty((layers, len(rays.sky.lobes), len(is_wall), 3), np.float32)
+        self._maps = np.empty((layers, len(rays.sky.lobes), len(self._walls), 3), np.float32)
         self._grid = self._record()
 
     def _record(self) -> np.ndarray:

@@ -32,6 +32,8 @@ _PLATEAU = 1.5
 _WEDGE = -0.995, -0.3
 # Shares of the way to that tip. A ball touches twice as far in.
 _INWARDS = 0, 1, 2
+# In cells. A round number would put a layer of probes in the very plane of a ceiling, to see both its sides.
+_ABOVE_FLOOR = LIFT - 0.00731
 
 
 class Level(NamedTuple):
@@ -67,7 +69,7 @@ def _floors(tracer: BatchTracer, region: Region, rooms: np.ndarray) -> np.ndarra
 
 def _lattice(region: Region, floors: np.ndarray, cell: float, outer: int) -> Lattice:
     # A floor's light is read just above it. Probes any higher would miss the shade under what stands on it.
-    return Lattice.over(region, cell, outer, floors + LIFT * cell)
+    return Lattice.over(region, cell, outer, floors + _ABOVE_FLOOR * cell)
 
 
 def _points_in_wedges(tracer: BatchTracer, lattice: Lattice, rooms: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from pipeline.rendering.bake.bake_queries import BakeQuery
 from pipeline.rendering.bake.batch_tracer import BatchTracer
 from pipeline.scene.settings import Camera
 from pipeline.scheduler.baked.lat_long import corner_directions
-from pipeline.util.vectors import unit
+from pipeline.util.vectors import spread_over_sphere, unit
 
 _SURVEY_SIDE = 33
 # As shares of the longest side.
@@ -21,6 +21,8 @@ _STEP = 1 / 16
 _FARTHEST = 1.5
 # Those distances go on through a surface that reflects this much, from so little above it.
 _MIRROR, _LIFT = 0.5, 1e-4
+# A camera is indoors if this share of the rays round it hit. The room ends within so many times their reach.
+_INDOORS, _ROOM = 0.9, 3
 
 
 class Region(NamedTuple):
@@ -107,6 +109,15 @@ class View:
         """The objects whose backs the camera sees, and 0. No probe is buried in those."""
         return np.union1d(self._tracer.hits(BakeQuery.FIND, self._eye, corner_directions(32))["back_of"], [0])
 
+    @cached_property
+    def _indoors(self) -> np.ndarray:
+        """The points in view that are in the camera's room, if it is in one."""
+        around = self._tracer.hits(BakeQuery.FIND, self._eye, spread_over_sphere(_SURVEY_SIDE**2))
+        distances = np.where(around["hit"], np.linalg.norm(around["position"] - self._eye, axis=1), np.inf)
+        reach = _ROOM * np.quantile(distances, _INDOORS, method="lower")
+        is_near = np.linalg.norm(self._points - self._eye, axis=1) < reach
+        return self._points[is_near & np.isfinite(reach)]
+
     def region(self, subject: np.ndarray) -> Region:
         """The middle of the view, and what is near it of a box. A box with no size stands for none."""
         settings, distance = self._tracer.scene.bake, self._distance
@@ -121,6 +132,7 @@ class View:
             low, high = np.minimum(low, subject[0]), np.maximum(high, subject[1])
         else:
             low, high = np.minimum(low, center - distance / 2), np.maximum(high, center + distance / 2)
-        low = np.maximum(low, center - self._farthest)
-        high = np.minimum(high, center + self._farthest)
+        # A wall close by may fill most of the view. The outer cells are too long for the rest of the room.
+        limits = np.vstack([center - self._farthest, center + self._farthest, self._indoors])
+        low, high = np.maximum(low, limits.min(axis=0)), np.minimum(high, limits.max(axis=0))
         return padded(low, high)

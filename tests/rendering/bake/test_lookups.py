@@ -163,6 +163,32 @@ def test_no_sky_leaks_into_a_closed_room(scale):
     assert picture(scene).max() < 0.02
 
 
+def slabs(low, high, thickness=0.1):
+    """The six walls of a room, as boxes."""
+    for axis, is_high in np.ndindex(3, 2):
+        corners = np.add([low, high], [[-thickness], [thickness]])
+        corners[1 - is_high, axis] = (low, high)[is_high][axis]
+        yield {"shape": "box", "min": corners[0].tolist(), "max": corners[1].tolist(), "material": "Lit"}
+
+
+@pytest.mark.parametrize("is_thick", [False, True])
+@pytest.mark.parametrize("turn", [0, 36])
+def test_no_sky_leaks_in_when_the_camera_grazes_a_wall(is_thick, turn):
+    low, high = [-3, 0, -2.5], [3, 2.6, 2.5]
+    walls = slabs(low, high) if is_thick else [{"shape": "box", "min": low, "max": high, "material": "Lit"}]
+    objects = [each | {"rotate": [0, turn, 0]} for each in walls]
+    cosine, sine = np.cos(np.radians(turn)), np.sin(np.radians(turn))
+    for *points, fov in [
+        ((2.7, 1.57, -1.06), (2.7, 0.11, -2.5), 40),
+        ((2.7, 1.76, -1.49), (3, 2.24, -2.5), 70),
+        ((2.95, 1.2, 1.5), (2.95, 1.8, -2.5), 70),
+        ((2.99, 0.6, 0.4), (3.3, 1.5, 2.5), 40),
+    ]:
+        eye, target = ((cosine * x + sine * z, y, cosine * z - sine * x) for x, y, z in points)
+        scene = scene_of(objects, SKIES, eye, target, fov, environment={"color": 1})
+        assert picture(scene).max() < 0.02
+
+
 def test_an_emitting_wall_fills_half_the_view_from_a_floor():
     objects = [FLOOR | {"material": ["Matte", "Show"]}, wall(-1, "glow")]
     scene = showing(
