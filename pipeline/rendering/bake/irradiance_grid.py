@@ -1,6 +1,6 @@
 """Baking the irradiance grid (an irradiance volume): light probes, gathered one bounce at a time."""
 
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 
@@ -21,6 +21,10 @@ _CREVICE = 2
 _WEDGE_PASSES = 3
 # Passes end early once they change the light of surfaces by less than this share.
 _SETTLED = 1e-3
+# They go on past `bounces` while they take this share of the light from this share of the probes.
+_FADING, _FADING_PROBES, _MOST_PASSES = 0.05, 0.1, 16
+# As a share of the mean. Light that is fainter need not settle.
+_DARK = 0.01
 # A probe is behind a wall if this share of its rays meet the backs of surfaces.
 _BEHIND = 0.4
 # A probe's weight where it cannot see the point. It matters only if none of the eight can.
@@ -152,6 +156,14 @@ class IrradianceGrid:
             guess[:, inner] = np.minimum(guess[:, inner], seen[:, inner])
             self._convolve(guess, first=self._layout.first_fine)
 
+    def _is_fading(self, before: np.ndarray, after: np.ndarray) -> bool:
+        """Whether the first guess still shows. In a room with a window it is several times too bright."""
+        rays = self._rays
+        near = ~rays.is_buried & rays.hit.any(axis=1)
+        was, now = (np.einsum("r,rpc->p", rays.sky.shares, each)[near] for each in (before, after))
+        faint = _DARK * now.sum() / max(len(now), 1)
+        return bool(np.count_nonzero(was - now > _FADING * (now + faint)) > _FADING_PROBES * len(now))
+
     def bake(self) -> None:
         """Fills the grid with what the shaders return. They read it too, as the pass before left it."""
         radiance = self._first_guess()
@@ -159,12 +171,12 @@ class IrradianceGrid:
         arrays = self._walls, self._probes, self._maps, *self._layout.arrays
         self._tracer.publish("irradiance", self._grid, *arrays)
         self._darken_wedges(radiance)
-        for left in reversed(range(self._tracer.scene.bake.bounces)):
+        bounces = self._tracer.scene.bake.bounces
+        for passes in count(1):
             before, (radiance, _) = radiance, self._rays.gather(BakeQuery.GATHER)
-            if (
-                not left
-                or np.abs(radiance - before).sum() <= _SETTLED * np.abs(radiance[self._rays.hit.T]).sum()
-            ):
+            if np.abs(radiance - before).sum() <= _SETTLED * np.abs(radiance[self._rays.hit.T]).sum():
+                break
+            if passes >= bounces and (passes >= _MOST_PASSES or not self._is_fading(before, radiance)):
                 break
             self._convolve(radiance)
         self._rays.refine(BakeQuery.GATHER, radiance)

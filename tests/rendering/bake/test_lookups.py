@@ -117,6 +117,17 @@ def test_light_that_bounces_under_a_ball_fades_as_a_path_tracer_finds(bounces, e
     assert under_ball("Lit", 16) == pytest.approx(under_ball("PathDiffuse", 256), rel=error)
 
 
+def test_a_room_with_a_window_keeps_none_of_the_first_guess():
+    def room(use, samples):
+        *walls, _ = (each | {"material": "it"} for each in slabs([-2, 0, -2], [2, 2, 2]))
+        half_wall = {"shape": "box", "min": [-2, 0, 2], "max": [2, 1.3, 2.1], "material": "it"}
+        tables = {"environment": {"color": 1}, "materials": {"it": {"use": use, "color": 0.7}}}
+        scene = scene_of([*walls, half_wall], SKIES, (0, 1, 1.5), (0, 1, -2), 70, **tables)
+        return render(scene, size=[16, 16], samples=samples).image.mean()
+
+    assert room("Lit", 1) == pytest.approx(room("PathDiffuse", 256), rel=0.2)
+
+
 def test_no_sky_leaks_in_where_a_ball_touches_a_wall():
     room = {"shape": "box", "min": [-2, 0, -2], "max": [2, 2, 2], "material": "Lit"}
     tables = {"environment": {"color": 1}, "bake": {"irradiance_probes": 4000}}
