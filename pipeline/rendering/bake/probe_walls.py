@@ -39,7 +39,7 @@ def _open_edges(tracer: BatchTracer, layout: ProbeLayout, axis: int) -> np.ndarr
 def _widen(walls: np.ndarray, is_miss: np.ndarray) -> None:
     """A ray that just misses a room from outside takes the wall beside it, which hides the room's corner."""
     cells = np.arange(walls.shape[1])
-    around, has_wall = math.isqrt(2 * len(cells)), walls.any(axis=2)
+    around, has_wall = math.isqrt(2 * len(cells)), np.any(walls != 0, axis=2)
     sideways = [cells - cells % around + (cells + step) % around for step in (-1, 1)]
     upright = [np.where(np.isin(cells + step, cells), cells + step, cells) for step in (-around, around)]
     is_open = is_miss & ~has_wall
@@ -65,7 +65,7 @@ class Neighborhoods:
         ahead = (directions[:, None] * STEPS > -_ASTRAY).all(axis=2)
         walls = planes * self._are_walls(ahead, planes, objects)[..., None]
         self._add_partitions(walls, directions, ahead)
-        _widen(walls, ~planes.any(axis=2))
+        _widen(walls, np.all(planes == 0, axis=2))
         return walls
 
     def _add_partitions(self, walls: np.ndarray, directions: np.ndarray, ahead: np.ndarray) -> None:
