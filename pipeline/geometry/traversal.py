@@ -12,16 +12,16 @@ _COHERENT_COSINE = 0.998
 _FEWEST_COHERENT = 8
 
 
-def coherent_with_first(rays: Rays, lanes: Bool) -> Bool:
-    return lanes & (dot(rays.direction, rays.lane(lanes.first()).direction) > _COHERENT_COSINE)
+def coherent_with_first(rays: Rays, lanes: Bool, cosine: float = _COHERENT_COSINE) -> Bool:
+    return lanes & (dot(rays.direction, rays.lane(lanes.first()).direction) > cosine)
 
 
-def _coherent_subset(rays: Rays, lanes: Bool) -> Bool:
+def coherent_subset(rays: Rays, lanes: Bool, cosine: float = _COHERENT_COSINE) -> Bool:
     """The larger of the groups around two of the rays, which is enough if most are coherent."""
     largest, rest = Variable(Bool(False), WIDTH), Variable(lanes)
     for _ in count(0, 2):
         with when(rest.value.count() > largest.value.count()):
-            near = coherent_with_first(rays, rest.value)
+            near = coherent_with_first(rays, rest.value, cosine)
             largest.value = select(near.count() > largest.value.count(), near, largest.value)
             rest.value &= ~near
     return largest.value
@@ -49,7 +49,7 @@ def _traverse_as_packets(
         tries.leave((size <= _FEWEST_COHERENT) | (size < everyone.count()))
         if in_main_tree and search.features.brute_force:
             tries.leave((size >= search.bvh.fewest_brute_force_rays) & (search.bvh.rest_root == NOTHING))
-        packet.live.value = _coherent_subset(search.rays, everyone)
+        packet.live.value = coherent_subset(search.rays, everyone)
         tries.leave((packet.live.value.count() < _FEWEST_COHERENT) | (packet.live.value.count() == size))
     return left.value
 

@@ -110,6 +110,7 @@ def needs_of(
         Need.RANDOM: is_random,
         Need.SEEDS: is_random or roulette or mode.opacity or mode.compositing,
         Need.ROULETTE: roulette,
+        Need.STRAYS_WAIT: is_random and len(geometry.flat.primitives) >= _MANY_PRIMITIVES,
         Need.LENS: lens,
         Need.EMISSION: bool((constants.radiance != 0).any()),
         Need.SKY_LIGHT: has_sky_light(scene, constants),

@@ -7,7 +7,7 @@ waves, a depth at a time, as in a wavefront path tracer. A pixel is the same whe
 from collections.abc import Iterator
 from typing import Annotated
 
-from pipeline.geometry.traversal import coherent_with_first
+from pipeline.geometry.traversal import coherent_subset, coherent_with_first
 from pipeline.scheduler.deferred_light import Sum, Tape, defer_media, defer_ray, play, take_light
 from pipeline.scheduler.geometry_calls import closest
 from pipeline.scheduler.kernel_dispatch import any_surface_has, traits_of
@@ -40,6 +40,7 @@ from vsl.lanes import (
     masked,
     maximum,
     routine,
+    select,
     unmasked,
     when,
 )
@@ -47,6 +48,8 @@ from vsl.types import Stage
 
 # So many sharp rays from one packet are traced at once; and so are fewer, if they are coherent.
 _WHOLE, _FEWEST_COHERENT = 13, 5
+# Where strays wait, a packet goes on only with so many rays, within 14 degrees of one of them.
+_STRAY_COSINE, _FEWEST_LEADING = 0.97, 8
 # The queue is emptied when it holds so many packets. More leave fewer lanes idle, but fall out of the cache.
 _ENOUGH_PACKETS = 32
 # If more than one ray in so many misses, the hits are compacted too before they are shaded.
@@ -188,6 +191,15 @@ def _is_whole(ray: Frame, mask: Bool, mode: Mode) -> Bool:
     return is_whole.value & is_sharp
 
 
+def _going_on(thread: Thread, ray: Frame, mode: Mode) -> Int:
+    """The lanes that are better traced at once."""
+    lanes = Variable(_is_whole(ray, active(), mode).as_int())
+    with when((lanes.value != 0) & thread.world.wants(Need.STRAYS_WAIT)):
+        most = coherent_subset(ray.rays, active(), _STRAY_COSINE)
+        lanes.value = select(most.count() >= _FEWEST_LEADING, most.bits(), 0)
+    return lanes.value
+
+
 @routine
 def _put(thread: Thread, ray: Frame, mask: VaryingBool, with_hit: Bool, *, mode: Mode) -> None:
     """`ray.deferred.sum` is the one that waits for each ray's light."""
@@ -220,8 +232,9 @@ def trace_or_put_off(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_
         child.deferred.allowed = (
             frame.deferred.allowed & (active() & _only_adds(thread, frame, mode, is_last)).bits()
         )
-        with when(~_is_whole(child, active(), mode)), when(_has_room(thread, child.depth)):
-            waits.value = child.deferred.allowed
+        waiting = ~_going_on(thread, child, mode) & child.deferred.allowed
+        with when(waiting != 0), when(_has_room(thread, child.depth)):
+            waits.value = waiting
     with when(waits.value != active().bits()):
         TRACE.call(thread.world.trace, thread, child, active() & ~Bool.from_bits(waits.value, WIDTH))
     deferred = (frame.deferred.lanes | child.deferred.lanes | waits.value) & active().bits()

@@ -119,6 +119,8 @@ class Need(IntFlag):
     SUPPLIED_LIGHT = auto()
     # Something reads or sets a channel of the Traced Ray that the scheduler could do without.
     RAY_CHANNELS = auto()
+    # Rays that branch off at random wait in the queue. Where traversal is cheap, that would not pay.
+    STRAYS_WAIT = auto()
 
 
 class RowMove(Record):
