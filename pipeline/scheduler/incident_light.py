@@ -84,6 +84,8 @@ def filter_light(thread: Thread, frame: Frame, mask: VaryingBool, across: Varyin
                 with when(hit):
                     filter_at_surface(thread, frame, shadow, mode, is_refracted)
                 walk.leave(~is_nonzero(shadow["Light:Illumination"]))
+                with when(thread.world.wants(Need.FOOTPRINT)):
+                    shadow.path_length += shadow["Surface:Distance"]
         report(thread, shadow, mode, Event.RAY_ENDS)
         frame["Light:Illumination"] = shadow["Light:Illumination"]
     thread.media_used, thread.carries_distant_light = media_used, Bool(False)

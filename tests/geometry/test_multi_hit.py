@@ -15,6 +15,9 @@ material Tinted {
 material Smoke {
     surface properties { Surface:Color = 0; Surface:Transparency = 1; Volume:Absorption = 0.1 }
 }
+material Measuring {
+    surface properties { Surface:Color = 0; Surface:Transparency = Surface:Footprint / 2000 }
+}
 material White {
     surface properties { Surface:Color = 1 }
 }
@@ -48,6 +51,11 @@ def test_nested_balls_fewer_and_more_than_a_list_holds(count):
 
 def test_a_crossing_on_a_shared_edge_counts_once():
     assert shadow_of([sheet(2), sheet(3), wall(4, "Tinted")]) == pytest.approx(0.9**3, rel=1e-5)
+
+
+def test_a_sheet_in_front_leaves_the_footprint_behind_it_as_it_was():
+    alone = shadow_of([wall(400, "Measuring")])
+    assert shadow_of([wall(300, "Tinted"), wall(400, "Measuring")]) == pytest.approx(0.9 * alone, rel=1e-4)
 
 
 def test_both_walls_of_a_tube():
