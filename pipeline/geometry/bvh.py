@@ -235,7 +235,7 @@ class Bvh(Record):
     contacts: Array[ContactRegion]
     # For each tree, -1 unless it is a CSG solid with a part whose own binding is not opaque.
     opaque_trees: Array[Int]
-    # The routines in `multi_hit`. Null if nothing is clear, or if an instance is.
+    # The routines in `multi_hit`. Null if nothing is clear, or if an instance of anything but a field is.
     list_hits: Pointer
     take_hits: Pointer
 

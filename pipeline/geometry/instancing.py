@@ -33,6 +33,7 @@ def intersect_instance(
 
 def _enter(outer: Search, index: Int, root: Int, mask: Bool) -> Bool:
     bvh, rays, query_kind, features, *_ = outer
+    # `local.hit_lists` stays unset: it is read only at clear leaves, and an instance has only opaque ones.
     frame, local = InstanceTransform(bvh.primitives[index].values), Rays.on_stack()
     direction = frame.direction_in(rays.direction)
     stretch = length(direction)

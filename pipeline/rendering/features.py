@@ -14,7 +14,7 @@ from pipeline.scheduler.world import LightRecord, Mode, Need, Trait
 from vsl.channels import DERIVATIVES
 from vsl.types import Stage
 
-# Fewer mirrors than this are large, and keep their reflections coherent.
+# With fewer primitives, mirrors are large and keep their reflections coherent, and strays are cheap.
 _MANY_PRIMITIVES = 300
 _RAY_CHANNELS = {
     f"Traced Ray:{field}" for field in ("Origin", "Direction", "MaxDistance", "HitLighting", "Stop")

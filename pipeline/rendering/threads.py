@@ -68,7 +68,7 @@ class Worker:
         self.counts = np.zeros(len(Counter), np.int64)
         context = Frame.offsets["rays"] + Rays.offsets["context"]
         self.frames[:, context : context + 8].view(np.uint64)[:] = address(self.memory)
-        # With no media, nothing writes these.
+        # With no media, nothing writes these; and with no volumes, nothing writes the last.
         for channel, rows in (("Surface:Outside", 1), ("Ray:Medium", 1), ("Surface:MediaFilter", 3)):
             self.frames[:, BUILT_IN_ROWS[channel] :][:, : rows * ROW].view(np.float32)[:] = 1
         for bits, row in world.presets:
