@@ -16,7 +16,7 @@ from pipeline.scheduler.listed_lights import add_listed_lights, each_light_sampl
 from pipeline.scheduler.sampler import Dimension, stratified_pair
 from pipeline.scheduler.scene_queries import evaluate_background
 from pipeline.scheduler.sky_light import sample_sky
-from pipeline.scheduler.spawning import offset_origin
+from pipeline.scheduler.spawning import is_transmitted, offset_origin
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import GATHERING_SLOT, Mode, Need, Trait
 from vsl.channels import RayKind
@@ -28,6 +28,7 @@ from vsl.lanes import (
     Variable,
     VaryingBool,
     active,
+    dot,
     is_nonzero,
     masked,
     routine,
@@ -120,6 +121,13 @@ def _report_emitter(thread: Thread, frame: Frame, mode: Mode, number: Int) -> No
         report(thread, frame, mode, Event.LIGHT_PICKED, chance.lane(lane).as_int(), record.primitive)
 
 
+def _lies_on_hit(frame: Frame) -> Bool:
+    """From just above a surface that glows, a light sample may fall on it. No scattered ray would meet it."""
+    point = frame.point
+    sampled = frame.shadow_origin + frame["Light:Direction"] * frame["Light:Distance"]
+    return dot(point.position - sampled, point.geometric_normal) < 2 * point.ray_offset
+
+
 def _add_emitters(thread: Thread, frame: Frame, mode: Mode) -> None:
     world = thread.world
     frame.light = world.lights[world.light_count + 1]
@@ -129,6 +137,8 @@ def _add_emitters(thread: Thread, frame: Frame, mode: Mode) -> None:
         number = sample_emitters.signature.call(
             world.sample_emitters, thread, frame, active(), frame.light_normal, place
         )
+        with when(is_transmitted(frame, frame["Light:Direction"])), when(_lies_on_hit(frame)):
+            frame["Light:Illumination"] = 0
         if mode.events:
             _report_emitter(thread, frame, mode, number)
         _receive_radiance(thread, frame, mode, frame.light_samples, world.light_count + 2)

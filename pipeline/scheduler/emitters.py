@@ -176,7 +176,10 @@ def _find_surface(thread: Thread, ray: Frame, primitive: Int, origin: Vec) -> In
             ):
                 distance.value, part.value = way, ray.rays.part
         describe(world, ray.rays, ray.point, 2)
-        search.leave((Bvh(world.bvh).opaque[ray.binding] != 0) | ~may_cast(thread, ray))
+        # The surface that is being lit may be translucent, and its shadow ray then starts beyond it.
+        point = ray.point
+        is_lit = dot(origin - point.position, point.geometric_normal) < 2 * point.ray_offset
+        search.leave(((Bvh(world.bvh).opaque[ray.binding] != 0) & ~is_lit) | ~may_cast(thread, ray))
         step_across(thread, ray, Mode())
     ray.rays.origin, ray.rays.distance = origin, distance.value
     ray.rays.primitive, ray.rays.part = primitive, part.value
@@ -267,7 +270,10 @@ def emitter_density(thread: Thread, frame: Frame, mask: VaryingBool) -> VaryingF
                 solid = emitter.solid()
                 is_disc = emitter.shape == EmitterShape.DISC
                 area = select(is_disc, math.pi * solid.base_radius**2, _side_area(solid))
-                in_cone = SphereView(origin, solid.origin, solid.base_radius).density
+                view = SphereView(origin, solid.origin, solid.base_radius)
+                # From outside, only the near side of a plain sphere is sampled.
+                is_hidden = (emitter.shape == EmitterShape.SPHERE) & ~view.is_inside & ~point.entering
+                in_cone = select(is_hidden, 0.0, view.density)
                 density.value = select(
                     is_disc | (emitter.shape == EmitterShape.CONE), seen.density / area, in_cone
                 )

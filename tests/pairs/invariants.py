@@ -209,7 +209,8 @@ def light_sampling(scene):
 
 
 def mix_with_itself(scene):
-    """But for fogs, whose walls become surfaces in a mix."""
+    """But for fogs, whose walls become surfaces in a mix, and a threshold, which halved rays meet early."""
+    scene = scene | {"render": {key: v for key, v in scene["render"].items() if key != "threshold"}}
     changed = copy.deepcopy(scene)
     for number, thing in enumerate(changed["objects"]):
         if "material" in thing and scene["materials"][thing["material"][0]]["use"] not in _FOGS:

@@ -210,3 +210,20 @@ def test_a_point_light_glints_on_frosted_glass():
     """Head-on, GGX gives F / (4 pi alpha^2), and a light of 1 is an irradiance of pi."""
     light = seen([floor("FrostedGlass")], position=(0, 5, 0), lights=[sun()], render={"depth": 1})
     assert light == pytest.approx(0.04 / (4 * 0.09**2), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "shape", [{"shape": "sphere"}, {"shape": "sphere", "scale": [1, 2, 3]}, {"shape": "box"}]
+)
+def test_a_translucent_shell_that_glows_is_lit_by_its_far_wall_and_not_by_itself(shape):
+    """Half of the far wall's glow comes through. That wall has only the black sky behind it."""
+    vsl = """
+    import "lobes.vsl"
+    material Lantern {
+        surface properties { Surface:Emission = 1; Surface:Translucent = true }
+        surface scattering { add_diffuse(-Surface:Normal, 0.5, 1) }
+        scatter sampling { sample_diffuse(-Surface:Normal, random2()) }
+    }
+    """
+    light = seen([shape | {"material": "Lantern"}], vsl=vsl, fov=1, render={"samples": 4096})
+    assert light == pytest.approx(1.5, rel=0.01)
