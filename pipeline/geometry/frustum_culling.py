@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.geometry.bvh import PADDING, Leaf
 from pipeline.geometry.frustum import Frustum
-from pipeline.geometry.primitives.triangle import rows_by_axis
+from pipeline.geometry.primitives.triangle import longest_axis, rows_by_axis
 from vsl.lanes import (
     Array,
     Bool,
@@ -21,7 +21,6 @@ from vsl.lanes import (
     dot,
     maximum,
     minimum,
-    select,
 )
 
 # A shadow ray shorter than the frustum is ahead of it at the same distance, by up to this factor.
@@ -51,8 +50,7 @@ class TriangleCuller(Record):
     def aim(self, frustum: Frustum) -> None:
         start, rates = frustum.start, frustum.rates
         heading, place = (rates.low + rates.high) * 0.5, (start.low + start.high) * 0.5
-        x, y, z = (abs(heading).lane(axis) for axis in range(3))
-        self.axis = axis = select(z > maximum(x, y), 2, (y > x).as_int() & 1)
+        self.axis = axis = longest_axis(Vec(*(heading.lane(axis) for axis in range(3))))
         radii = start.extent * 0.5 + abs(place) * (2 * PADDING)
         growth = maximum(rates.extent * (0.5 * _SLACK), 0.0) + abs(heading) * (2 * PADDING)
         table: Array[Float4] = Array.on_stack(Float4, 4)

@@ -41,6 +41,16 @@ class _Shears(Record):
     lanes: VaryingBool
 
 
+def shear_along(rays: Rays, axis: Int, lane: Int | None = None) -> Shear:
+    """Of all the rays, or of one."""
+
+    def turned(field: str) -> Vec:
+        rows: Array[Float] = Array(VaryingFloat, rays.address_of(field))
+        return Vec(*(row[0] for row in rows_by_axis(rows if lane is None else rows.lane(lane), axis)))
+
+    return Shear.along(axis, turned("origin"), turned("direction"))
+
+
 class PacketShears:
     """What the watertight triangle test needs of each ray. It is worked out when first wanted."""
 
@@ -58,19 +68,8 @@ class PacketShears:
             with when(live):
                 for axis in each_distinct(self._longest[0]):
                     lanes, shears = active(), self._shears[axis]
-                    origin, direction = (
-                        Vec(
-                            *(
-                                row[0]
-                                for row in rows_by_axis(
-                                    Array(VaryingFloat, self._rays.address_of(name)), axis
-                                )
-                            )
-                        )
-                        for name in ("origin", "direction")
-                    )
                     with unmasked():
-                        _, shears.slopes, shears.intercepts = Shear.along(axis, origin, direction)
+                        _, shears.slopes, shears.intercepts = shear_along(self._rays, axis)
                         shears.lanes = lanes
                     self._axes.value |= 1 << axis
 

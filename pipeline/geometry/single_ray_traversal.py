@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pipeline.geometry.bvh import (
     KIND_MASK,
+    LEAF_LINES,
     MIN_DIRECTION,
     NOTHING,
     PADDING,
@@ -22,10 +23,11 @@ from pipeline.geometry.bvh import (
     node_at,
 )
 from pipeline.geometry.child_order import arrange, octant_of
+from pipeline.geometry.packet_leaves import shear_along
 from pipeline.geometry.packets import Ignored, Rays, surface_key
 from pipeline.geometry.primitives import SOLIDS
 from pipeline.geometry.primitives.solid import Hit, Require
-from pipeline.geometry.primitives.triangle import Shear, Triangle, edge_test, turned_axes
+from pipeline.geometry.primitives.triangle import Triangle, edge_test, longest_axis, turned_axes
 from pipeline.geometry.search import QueryKind, Search, each_case, is_nearer
 from pipeline.geometry.slabs import Slabs, axes_of, spread
 from pipeline.shapes.pieces import PrimitiveKind
@@ -63,12 +65,16 @@ from vsl.lanes import (
     when,
 )
 
+# The leaves of a tree this small stay in the cache, and prefetching them would only cost instructions.
+_CACHED_LINES = 1 << 14
+
 
 class _RayState(Record):
     near_shift: Vec4
     far_shift: Vec4
     scale: Float4
     limit: Float4
+    entered: Annotated[Bool, Wide(4)]
     intercepts: Annotated[Vec, Wide(4, 2)]
     slopes: Pair
     # Where in a node the near and far planes are, and where in a leaf the rows of the shear's axes.
@@ -92,11 +98,15 @@ class _WorkList:
     """The rays that are at nodes, or those at leaves."""
 
     def __init__(self) -> None:
-        self._start = Array.on_stack(Pointer, WIDTH + 1).pointer
-        self._end = Variable(self._start)
+        start = Array.on_stack(Pointer, WIDTH + 1).pointer
+        self._start, self._end = Variable(start), Variable(start)
 
     def has_length(self, length: int) -> Bool:
-        return self._end.value.equals(self._start.offset(length, 8))
+        return self._end.value.equals(self._start.value.offset(length, 8))
+
+    def swap(self, other: "_WorkList") -> None:
+        for own, others in ((self._start, other._start), (self._end, other._end)):
+            own.value, others.value = others.value, own.value
 
     def append(self, state: _RayState, wanted: Bool) -> None:
         self._end.value.store(Pointer, state.pointer)
@@ -104,10 +114,11 @@ class _WorkList:
 
     def each(self, drain: bool = False) -> Iterator[_RayState]:
         """While it is drained, each ray may be appended again."""
-        place, end = Variable(self._start), self._end.value
+        start, end = self._start.value, self._end.value
+        place = Variable(start)
         if drain:
-            self._end.value = self._start
-        with when(~end.equals(self._start)), loop() as turns:
+            self._end.value = start
+        with when(~end.equals(start)), loop() as turns:
             state, place.value = _RayState(place.value.load(Pointer)), place.value.offset(8)
             yield state
             turns.leave(place.value.equals(end))
@@ -119,8 +130,9 @@ class _InterleavedTraversal:
         self._is_shadow = search.query_kind is QueryKind.ANY_HIT
         self._states: Array[_RayState] = Array.on_stack(_RayState, WIDTH)
         self._nodes, self._leaves = search.bvh.nodes, search.bvh.leaves
-        self._orders = search.bvh.orders
-        self.at_node, self.at_leaf = _WorkList(), _WorkList()
+        self._orders, self._prefetches = search.bvh.orders, search.bvh.end_leaf > _CACHED_LINES
+        # A ray waits a round on the way to a leaf, which is time enough to fetch that from memory.
+        self.at_node, self._nearing_leaf, self.at_leaf = _WorkList(), _WorkList(), _WorkList()
         self.at_instance, self.blocked, self.crossed = (Variable(Int(0)) for _ in range(3))
 
     def start(self, lane: Int, root: Int) -> None:
@@ -133,7 +145,8 @@ class _InterleavedTraversal:
         for index, row in enumerate(slabs.near_rows + slabs.far_rows):
             state.rows[index] = row
         if PrimitiveKind.TRIANGLE in self._search.leaf_kinds:
-            axis, state.slopes, state.intercepts = Shear.of(ray)
+            axis = longest_axis(ray.direction)
+            _, state.slopes, state.intercepts = shear_along(self._search.rays, axis, lane)
             for index, row in enumerate(turned_axes(axis)):
                 state.axes[index] = row
         state.limit, state.octant, state.number = ray.distance, octant_of(backward), lane
@@ -143,12 +156,15 @@ class _InterleavedTraversal:
     def _move(self, state: _RayState, top: Pointer, link: Int) -> None:
         state.top, state.link, is_node = top, link, link & KIND_MASK == 0
         if WIDTH > 1:
-            node, leaf = node_at(self._nodes, link), leaf_at(self._leaves, link)
-            for line in range(3):
-                select(is_node, node.pointer, leaf.values.pointer).offset(64 * line).prefetch()
+            with when(self._prefetches):
+                record = select(
+                    is_node, node_at(self._nodes, link).pointer, leaf_at(self._leaves, link).pointer
+                )
+                for line in range(LEAF_LINES):
+                    record.offset(64 * line).prefetch()
         self.at_node.append(state, is_node)
         # Neither a node nor NOTHING, whose kinds are the least and the greatest.
-        self.at_leaf.append(state, (link + 1) & (KIND_MASK - 1) != 0)
+        self._nearing_leaf.append(state, (link + 1) & (KIND_MASK - 1) != 0)
 
     def _pop(self, state: _RayState) -> None:
         top = state.top.offset(-4)
@@ -161,10 +177,11 @@ class _InterleavedTraversal:
         return top.offset(-4).offset(pushed, 4)
 
     def visit_nodes(self) -> None:
-        """In two passes, since the processor overlaps more turns of a short loop."""
+        """In three passes, since the processor overlaps more turns of a short loop."""
         for state in self.at_node.each():
-            node = node_at(self._nodes, state.link)
-            state.top = self._push(state, state.top, node, state.slabs.enter(node, state.limit)[0])
+            state.entered = state.slabs.enter(node_at(self._nodes, state.link), state.limit)[0]
+        for state in self.at_node.each():
+            state.top = self._push(state, state.top, node_at(self._nodes, state.link), state.entered)
         for state in self.at_node.each(drain=True):
             self._move(state, state.top, state.top.load(Int))
 
@@ -217,6 +234,10 @@ class _InterleavedTraversal:
                         self._keep_nearest(state, leaf, hit)
                 self._pop(state)
 
+    def end_round(self) -> None:
+        """No ray may be left at a leaf."""
+        self.at_leaf.swap(self._nearing_leaf)
+
     def _intersect(self, state: _RayState, leaf: Leaf, kind: PrimitiveKind, require: Require) -> Hit:
         ray = self._search.rays.lane(state.number)
         fronts_only = self._search.query_kind is QueryKind.CLOSEST_FRONT
@@ -251,6 +272,8 @@ class _InterleavedTraversal:
             is_kept = is_nearer(ray, Hit(Bool(True), distance), primitive)
             ray.primitive = select(is_kept, primitive, ray.primitive)
             ray.distance, state.limit = distance, distance
+            # For the surface interaction.
+            self._search.bvh.primitives.address(primitive).prefetch()
 
     def visit_instances(self) -> None:
         """Rays wait at instances until all have, so that those at the same one enter it as a packet."""
@@ -303,8 +326,10 @@ def traverse(
         with when(~is_alone):
             traversal.visit_nodes()
         traversal.visit_leaves()
+        traversal.end_round()
         with when(traversal.at_node.has_length(0)), when(traversal.at_leaf.has_length(0)):
             rounds.leave(traversal.at_instance.value == 0)
             if PrimitiveKind.INSTANCE in features.kinds:
                 traversal.visit_instances()
+                traversal.end_round()
     return traversal.blocked.value, traversal.crossed.value

@@ -45,7 +45,7 @@ class Slabs(NamedTuple):
     def enter(self, node: Node, limit: Float) -> tuple[Bool, Float]:
         """Which boxes are entered before `limit`, and how soon."""
         near, far = (
-            Vec(*(node.pointer.offset(row).load(Float4) for row in rows))
+            Vec(*(node.pointer.ahead(row).load(Float4) for row in rows))
             for rows in (self.near_rows, self.far_rows)
         )
         near, far = near * self.near_scale + self.near_shift, far * self.far_scale + self.far_shift

@@ -73,6 +73,11 @@ class Pointer(Scalar):
         step = f"getelementptr [{stride} x i8], {self.typed}, {index.typed}"
         return Pointer.emit(step, max(self.width, index.width))
 
+    def ahead(self, size: Int) -> Pointer:
+        """A uniform number of bytes on, which is not negative. Loading one then needs no sign extension."""
+        wide = ir.emit(f"zext {size.typed} to i64")
+        return Pointer.emit(f"getelementptr i8, {self.typed}, i64 {wide}", UNIFORM)
+
     def equals(self, other: Pointer) -> Bool:
         return Bool.emit(f"icmp eq {self.typed}, {other.ref}", UNIFORM)
 

@@ -20,30 +20,15 @@ class Shear(NamedTuple):
     intercepts: Vec
 
     @classmethod
-    def of(cls, ray: Ray) -> "Shear":
-        is_z, is_y = _longest(ray.direction)
-
-        def longest_first(v: Vec) -> Vec:
-            return select(is_z, Vec(v.z, v.x, v.y), select(is_y, Vec(v.y, v.z, v.x), v))
-
-        return cls.along(longest_axis(ray.direction), longest_first(ray.origin), longest_first(ray.direction))
-
-    @classmethod
     def along(cls, axis: Int, origin: Vec, direction: Vec) -> "Shear":
         """The vectors start with that axis."""
         slopes = (Vec(direction.y, direction.z) * (1 / direction.x)).map(Float.rounded)
         return cls(axis, slopes, Vec(origin.y, origin.z) - slopes * origin.x)
 
 
-def _longest(direction: Vec) -> tuple[Bool, Bool]:
-    """Whether it is along z, and if not, whether along y."""
-    x, y, z = abs(direction)
-    return z > maximum(x, y, no_nan=True), y > x
-
-
 def longest_axis(direction: Vec) -> Int:
-    is_z, is_y = _longest(direction)
-    return select(is_z, 2, is_y.as_int() & 1)
+    x, y, z = abs(direction)
+    return select(z > maximum(x, y, no_nan=True), 2, (y > x).as_int() & 1)
 
 
 class Triangle:
