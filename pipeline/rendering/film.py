@@ -10,7 +10,7 @@ from pipeline.rendering.aovs import Recorded
 from pipeline.rendering.pixel_filter import sample_places
 from pipeline.scene.settings import Render
 from pipeline.scheduler.accumulation import BLOCKS, TOTAL_ROWS, Output, Pixels, store_block
-from pipeline.scheduler.tile_loop import TILE_BLOCKS, Film
+from pipeline.scheduler.tile_loop import BAND, TILE_BLOCKS, Film
 from vsl.lanes import WIDTH, address, aligned_zeros
 from vsl.types import Type
 
@@ -140,7 +140,10 @@ class FilmRecord:
             return None
         (left, top, right, bottom), (width, height) = self._window, self._tile
         rows, columns = np.arange(top, bottom) // height, np.arange(left, right) // width
-        tiles = (rows - rows[0])[:, None] * self.fields["tiles_across"] + columns - columns[0]
+        rows, columns = (rows - rows[0])[:, None], columns - columns[0]
+        tops = rows - rows % BAND
+        heights = np.minimum(rows[-1] + 1 - tops, BAND)
+        tiles = tops * self.fields["tiles_across"] + columns * heights + rows - tops
         return tiles < self.fields["next_tile"]
 
     @property

@@ -45,6 +45,8 @@ from vsl.lanes import (
 
 # The side of a tile. A GPU's thread takes one pixel at a time, so that neighbouring threads trace like rays.
 TILE_BLOCKS = 8 if WIDTH > 1 else 1
+# Tiles go column by column through bands this high, so the last few have met the same geometry.
+BAND = 8
 # The most camera packets that share the ray queue.
 _BATCH = 256
 
@@ -205,14 +207,23 @@ def _trace_round(thread: Thread, film: Film, state: TileState, mode: Mode, round
     round.is_bad = add_round(thread, film.pixels, state.totals, first == film.first_sample)
 
 
+def _place_of(film: Film, tile: Int) -> tuple[Int, Int]:
+    """A tile's column and row."""
+    top = tile // (film.tiles_across * BAND) * BAND
+    within, height = (
+        tile - top * film.tiles_across,
+        minimum(film.tile_count // film.tiles_across - top, BAND),
+    )
+    return film.first_tile_x + within // height, film.first_tile_y + top + within % height
+
+
 def _each_round(thread: Thread, film: Film, most: Int) -> Iterator[tuple[Int, Int, Int]]:
     """A loop over the blocks and their samples, in up to `most` tiles that no other thread has taken."""
     with region(1) as work:
         for _ in count(0, most):
             tile = film.address_of("next_tile").fetch_add(1)
             work.leave((tile >= film.tile_count) | ~is_running(thread))
-            tile_x = film.first_tile_x + tile % film.tiles_across
-            tile_y = film.first_tile_y + tile // film.tiles_across
+            tile_x, tile_y = _place_of(film, tile)
             for block in count(0, TILE_BLOCKS**2):
                 left = (tile_x * TILE_BLOCKS + block % TILE_BLOCKS) * film.block_width
                 top = (tile_y * TILE_BLOCKS + block // TILE_BLOCKS) * film.block_height
