@@ -51,6 +51,8 @@ from vsl.lanes import (
 _MOST_BINS = 32
 # Below this level tasks are split at the median, so that no input can make a tree too deep.
 _DEEPEST_SAH_SPLIT = DEEPEST_TREE - 26
+# A leaf is split if that leaves less than this share of its cost.
+_WORTHWHILE_SHARE = 0.7
 # Added to a primitive's number, so that its bits are an ordinary Float.
 NUMBER_BIAS = 1 << 30
 
@@ -212,8 +214,11 @@ def _best_sah_split(references: Array[Reference], task: BuildTask, binning: _Bin
 
 
 @routine
-def _split(build_state: BuildState, task: BuildTask, other: BuildTask) -> Bool:
-    """Moves the upper part of the task's references into `other`, unless they all fit in a leaf."""
+def _split(build_state: BuildState, task: BuildTask, other: BuildTask, is_spare: Bool) -> Bool:
+    """Moves the upper part of the task's references into `other`.
+
+    Those that fit in a leaf are split only into a place that `is_spare`, and if that pays.
+    """
     references, start, end = build_state.references, task.start, task.end
     divided = Variable(Bool(False))
     with region(1) as attempt:
@@ -223,9 +228,12 @@ def _split(build_state: BuildState, task: BuildTask, other: BuildTask) -> Bool:
             & (task.centroid_low == task.centroid_high).lane(3)
             & (kind != PrimitiveKind.INSTANCE)
         )
-        attempt.leave(fits | (end - start == 1))
+        attempt.leave((fits & ~is_spare) | (end - start == 1))
         binning = _Binning(task)
         cost, cut = _best_sah_split(references, task, binning)
+        attempt.leave(
+            fits & (cost > _WORTHWHILE_SHARE * _half_area(task.low, task.high) * _weight(end - start))
+        )
         middle = Variable((start + end) >> 1)
         with when((cost < INFINITY) & (task.depth < _DEEPEST_SAH_SPLIT)):
             middle.value = start
@@ -302,18 +310,27 @@ def _padded(task: BuildTask) -> tuple[Float, Float]:
 
 
 def _divide(build_state: BuildState, children: Array[BuildTask]) -> Int:
-    """Splits the largest child until there are four or none can be split. Gives their number."""
-    total = Variable(Int(1))
+    """Splits the largest child until there are four or none can be split. Gives their number.
+
+    A node costs as much with two children as with four, so smaller leaves then take any spare places.
+    """
+    total, is_spare = Variable(Int(1)), Variable(Bool(False))
     with loop() as splits:
         largest = Variable(Int(0))
         for index in count(1, total.value):
             is_larger = children[index].priority > children[largest.value].priority
             largest.value = select(is_larger, index, largest.value)
         child = children[largest.value]
-        splits.leave((total.value == 4) | (child.priority < 0))
-        divided = _split(build_state, child, children[total.value])
-        child.priority = select(divided, child.priority, -1.0)
-        total.value -= divided.as_int()
+        is_finished = child.priority < 0
+        splits.leave((total.value == 4) | (is_finished & (is_spare.value | (total.value == 1))))
+        with when(is_finished):
+            is_spare.value = Bool(True)
+            for index in count(0, total.value):
+                children[index].priority = _half_area(children[index].low, children[index].high)
+        with when(~is_finished):
+            divided = _split(build_state, child, children[total.value], is_spare.value)
+            child.priority = select(divided, child.priority, -1.0)
+            total.value -= divided.as_int()
     return total.value
 
 
