@@ -225,10 +225,14 @@ class _Query:
                 met.value = hit.found & (hit.distance < ray.distance)
         return met.value, search.bvh.opaque[primitive.binding] != 0
 
+    def _prefetch(self, chunk: Array[Int], candidates: Int) -> None:
+        """The first candidate's primitive. With none it takes the chunk's first, which the most rays read."""
+        key = chunk[candidates.trailing_zeros() & CHUNK - 1]
+        self._search.bvh.primitives.address(key & self._number_mask).prefetch()
+
     def test_singly(self, face: Face, lanes: Bool) -> None:
         """The rays take turns, so that their waits overlap."""
         turns, starts, keys, masks = _Turns.on_stack(), face.starts, face.keys, face.masks
-        primitives = self._search.bvh.primitives
         x, y = (each.to_int() for each in self.places.spot)
         turns.cell, turns.limit = (
             (y >> UP_BITS) * face.columns + (x >> ACROSS_BITS),
@@ -252,8 +256,7 @@ class _Query:
                 first = turn.first + skipped.value
                 chunk = _read_chunk(keys, masks, first, turn.end, turn.bit, turn.limit)
                 turn.candidates = chunk.candidates
-                nearest = keys[first + (chunk.candidates | 1 << CHUNK).trailing_zeros()]
-                primitives.address(nearest & self._number_mask).prefetch()
+                self._prefetch(keys.starting_at(first), chunk.candidates)
                 testing.value |= (chunk.candidates != 0).as_int() & (1 << lane)
                 longer.value |= chunk.goes_on.as_int() & (1 << lane)
             with loop() as rounds:
@@ -263,8 +266,9 @@ class _Query:
                     turn = turns.lane(lane)
                     bits = turn.candidates
                     turn.candidates = rest = bits & (bits - 1)
-                    key = keys[turn.first + skipped.value + bits.trailing_zeros()]
-                    turn.latest = number = key & self._number_mask
+                    own = keys.starting_at(turn.first + skipped.value)
+                    turn.latest = number = own[bits.trailing_zeros()] & self._number_mask
+                    self._prefetch(own, rest)
                     met, is_opaque = self._test_ray(lane, number)
                     meeting.value |= met.as_int() & (1 << lane)
                     blocked.value |= (met & is_opaque).as_int() & (1 << lane)

@@ -14,8 +14,8 @@ from pipeline.util.vectors import across, sample_indices, unit
 from vsl.lanes import address
 
 _CELL = np.array([1 << ACROSS_BITS, 1 << UP_BITS])
-# There is a cell for each primitive, within these limits. Finer grids gained nothing.
-_FEWEST_CELLS, _MOST_CELLS_ACROSS, _MOST_ENTRIES_PER_PRIMITIVE = 4096, 1024, 24
+# There is a cell for every two primitives, within these limits. Finer grids fall out of the cache.
+_FEWEST_CELLS, _MOST_CELLS_ACROSS, _MOST_ENTRIES_PER_CELL = 4096, 1024, 32
 # Bounds the rounding in a projection and in a ray's test, as a share of the coordinates.
 _ROUNDING = 2.0**-18
 # The tangent of the widest angle from a face's middle, if it is alone and if it is a side of the cube.
@@ -186,14 +186,14 @@ class BuiltBuffer:
     def _fill(self, faces: np.ndarray, outlines: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Lays the first face's grid over the window, coarser and coarser until the lists fit."""
         draw, face, extent = rasterize.native(), faces[0], high - low
-        cells = max(int(outlines["key_count"][0]), _FEWEST_CELLS)
+        cells = max(int(outlines["key_count"][0]) // 2, _FEWEST_CELLS)
         scale = min(math.sqrt(cells * _CELL.prod() / extent.prod()), *(_MOST_CELLS_ACROSS * _CELL / extent))
         while True:
             shape = ((extent * scale + 1) // _CELL + 1).astype(int)
             starts = np.zeros(shape.prod() + 1, np.int32)
             outlines["scale"], face["shift"], face["size"] = scale, -low * scale, extent * scale
             face["columns"], face["starts"] = shape[0], address(starts)
-            if draw(outlines, faces, _MOST_ENTRIES_PER_PRIMITIVE * cells):
+            if draw(outlines, faces, _MOST_ENTRIES_PER_CELL * cells):
                 break
             scale /= 2
         face["starts"] = self._keep(np.cumsum(starts, out=starts))
