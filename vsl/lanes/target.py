@@ -37,6 +37,8 @@ class Capabilities(NamedTuple):
     # The names of intrinsics, where there are any.
     pairwise_maximum: str | None = None
     byte_shuffle: str | None = None
+    # The calling convention of functions that take packets.
+    packet_convention: str = "ccc"
 
 
 _NEON = Capabilities(
@@ -48,6 +50,8 @@ _NEON = Capabilities(
     reduces_past_nan=True,
     pairwise_maximum="aarch64.neon.umaxp",
     byte_shuffle="aarch64.neon.tbl1",
+    # The usual one saves only halves of vector registers, which no caller can use.
+    packet_convention="preserve_nonecc",
 )
 _BY_ARCHITECTURE = {"aarch64": _NEON, "arm64": _NEON, "x86_64": Capabilities(has_masked_store=True)}
 
