@@ -6,13 +6,18 @@ It is a box whose sides each move at a steady rate with distance along the rays,
 from typing import NamedTuple
 
 from pipeline.geometry.bvh import MIN_DIRECTION, PADDING
+from pipeline.geometry.packets import Rays
+from pipeline.geometry.primitives.triangle import longest_axis
 from pipeline.geometry.search import QueryKind, Search
 from pipeline.geometry.slabs import Slabs, axes_of
 from vsl.lanes import (
+    Array,
     Bool,
     Float,
+    Int,
     Scope,
     Variable,
+    VaryingFloat,
     Vec,
     highest,
     lowest,
@@ -63,6 +68,15 @@ def _or_nan(value: Float, mask: Bool) -> Float:
 
 def farthest(search: Search, mask: Bool) -> Float:
     return highest(_or_nan(search.rays.distance, mask))
+
+
+def beyond_gap(rays: Rays, lanes: Bool, start: Range) -> Int:
+    """The bits of the lanes that start on one side of a wide gap, as at a silhouette; 0 if there is none."""
+    axis = longest_axis(Vec(*(start.extent.lane(axis) for axis in range(3))))
+    origins: Array[Float] = Array(VaryingFloat, rays.address_of("origin"))
+    share = (origins[axis] - start.low.lane(axis)) * (1 / start.extent.lane(axis))
+    below, above = (lanes & (share < 0.25)).bits(), (lanes & (share > 0.75)).bits()
+    return select((below != 0) & (below | above == lanes.bits()), above, 0)
 
 
 def bounding_frustum(search: Search, mask: Bool, attempt: Scope, in_main_tree: bool) -> Frustum:

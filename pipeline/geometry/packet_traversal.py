@@ -4,8 +4,10 @@ One test of their frustum against a node's four boxes serves all the rays, which
 leaves.
 """
 
+from typing import NamedTuple
+
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, STACK_LENGTH, Node, leaf_at, node_at
-from pipeline.geometry.frustum import bounding_frustum, farthest
+from pipeline.geometry.frustum import beyond_gap, bounding_frustum, farthest
 from pipeline.geometry.packet_leaves import LeafTester
 from pipeline.geometry.packets import Hint
 from pipeline.geometry.search import PacketState, QueryKind, Search, each_case
@@ -23,7 +25,9 @@ from vsl.lanes import (
 )
 
 # Packet traversal gives up after this many tests of leaves and primitives for each of its rays.
-_MOST_TESTS_PER_RAY = 3
+_MOST_TESTS_PER_RAY = 6
+# After this many in all, shadow rays that start in two clusters are split into two packets.
+_TESTS_BEFORE_SPLIT = 4
 _FEWEST_RAYS = 3
 
 
@@ -66,16 +70,27 @@ class _TraversalStack:
         self.link.value = self._links[self._height.value]
 
 
-def traverse(search: Search, root: Int, progress: PacketState, hint: Hint | None, in_main_tree: bool) -> Bool:
-    """Whether it finished. If not, what it found so far stands, and the live lanes must search again."""
+class Outcome(NamedTuple):
+    """Unless it finished, what it found so far stands, and the live lanes must search again."""
+
+    finished: Bool
+    # Unless 0, the bits of the live lanes that would do better in a packet of their own.
+    cluster: Int
+
+
+def traverse(
+    search: Search, root: Int, progress: PacketState, hint: Hint | None, in_main_tree: bool
+) -> Outcome:
     bvh, is_shadow = search.bvh, search.query_kind is QueryKind.ANY_HIT
-    finished = Variable(Bool(False))
+    finished, cluster = Variable(Bool(False)), Variable(Int(0))
     with region(1) as attempt:
         ray_count = progress.live.value.count()
         attempt.leave(ray_count < _FEWEST_RAYS)
         frustum = bounding_frustum(search, progress.live.value, attempt, in_main_tree)
         stack, limit = _TraversalStack(root, keeps_entries=not is_shadow), Variable(frustum.length)
         tester, nodes = LeafTester(search, progress, frustum), bvh.nodes
+        most_tests = ray_count * _MOST_TESTS_PER_RAY
+        budget = Variable(Int(_TESTS_BEFORE_SPLIT) if is_shadow else most_tests)
         if hint is not None:
             last = hint.leaf
             with when((last >= bvh.first_leaf) & (last < bvh.end_leaf)):
@@ -92,7 +107,12 @@ def traverse(search: Search, root: Int, progress: PacketState, hint: Hint | None
                     bits = entered.bits()
                     visit.leave(bits == 0)
                     stack.descend(node, bits, near)
-                attempt.leave(tester.effort.value > ray_count * _MOST_TESTS_PER_RAY)
+                with when(tester.effort.value > budget.value):
+                    attempt.leave(budget.value == most_tests)
+                    if is_shadow:
+                        cluster.value = beyond_gap(search.rays, progress.live.value, frustum.start)
+                        attempt.leave(cluster.value != 0)
+                        budget.value = most_tests
                 link, tester.touched.value = stack.link.value, Bool(False)
                 for kind in each_case(link & KIND_MASK, search.leaf_kinds):
                     tester.test(leaf_at(bvh.leaves, link), kind, limit.value)
@@ -106,4 +126,4 @@ def traverse(search: Search, root: Int, progress: PacketState, hint: Hint | None
                     limit.value = minimum(frustum.length, farthest(search, progress.live.value))
             stack.pop(limit.value, steps)
         finished.value = True
-    return finished.value
+    return Outcome(finished.value, cluster.value)

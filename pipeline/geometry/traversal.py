@@ -5,7 +5,7 @@ from pipeline.geometry.brute_force import intersect_all, may_meet_rest
 from pipeline.geometry.bvh import NOTHING
 from pipeline.geometry.packets import Hint, Rays
 from pipeline.geometry.search import PacketState, QueryKind, Search, is_valid
-from vsl.lanes import WIDTH, Bool, Int, Pointer, Variable, count, dot, loop, region, select, when
+from vsl.lanes import WIDTH, Array, Bool, Int, Pointer, Variable, count, dot, loop, region, select, when
 
 # Rays within this cosine of one of them, about 3.6 degrees, fit in a frustum.
 _COHERENT_COSINE = 0.998
@@ -27,6 +27,32 @@ def coherent_subset(rays: Rays, lanes: Bool, cosine: float = _COHERENT_COSINE) -
     return largest.value
 
 
+def _traverse_clusters(
+    search: Search, root: Int, progress: PacketState, in_main_tree: bool, hint: Hint | None
+) -> Bool:
+    """For shadow rays, whose packet may be split again and again. Gives the lanes that must still search."""
+    waiting: Array[Int] = Array.on_stack(Int, WIDTH)
+    height, unblocked, unfinished = (Variable(Int(0)) for _ in range(3))
+    left = Variable(Bool(False), WIDTH)
+    with loop() as clusters:
+        finished, cluster = packet_traversal.traverse(search, root, progress, hint, in_main_tree)
+        clusters.leave(finished & (unblocked.value == 0))
+        live = progress.live.value.bits()
+        with when(cluster != 0):
+            waiting[height.value], waiting[height.value + 1] = cluster, live ^ cluster
+            height.value += 2
+        unblocked.value |= live
+        unfinished.value |= select(~finished & (cluster == 0), live, 0)
+        with when(height.value == 0):
+            progress.live.value = Bool.from_bits(unblocked.value, WIDTH)
+            left.value = Bool.from_bits(unfinished.value, WIDTH)
+            clusters.leave()
+        height.value -= 1
+        progress.live.value = Bool.from_bits(waiting[height.value], WIDTH)
+        unblocked.value ^= waiting[height.value]
+    return left.value
+
+
 def _traverse_as_packets(
     search: Search, root: Int, progress: PacketState, in_main_tree: bool, hint: Hint | None
 ) -> Bool:
@@ -34,14 +60,13 @@ def _traverse_as_packets(
     if WIDTH == 1:
         return progress.live.value
     if search.query_kind is QueryKind.ANY_HIT:
-        finished = packet_traversal.traverse(search, root, progress, hint, in_main_tree)
-        return select(finished, False, progress.live.value)
+        return _traverse_clusters(search, root, progress, in_main_tree, hint)
     everyone = progress.live.value
     if search.query_kind is QueryKind.CLOSEST_FRONT:
         return everyone
     left, packet = Variable(everyone), PacketState(search, everyone)
     with loop() as tries:
-        with when(packet_traversal.traverse(search, root, packet, hint, in_main_tree)):
+        with when(packet_traversal.traverse(search, root, packet, hint, in_main_tree).finished):
             left.value &= ~packet.live.value
             tries.leave()
         # A few divergent rays, such as reflections off glass, need not cost the rest their packet traversal.

@@ -50,7 +50,9 @@ class Signature(NamedTuple):
         return f"{convention} {self._result_type}"
 
     def declaration(self, symbol: str) -> str:
-        return f'declare {self._convention_and_result} @"{symbol}"({", ".join(_types(self.arguments))}) nounwind'
+        return (
+            f'declare {self._convention_and_result} @"{symbol}"({", ".join(_types(self.arguments))}) nounwind'
+        )
 
     def call(self, callee: str | Pointer, *arguments: Any) -> Any:
         """Calls a symbol of this module, or an address. The callee does not inherit the mask."""
@@ -60,7 +62,9 @@ class Signature(NamedTuple):
         if isinstance(callee, str):
             caller.deepest_call = max(caller.deepest_call, caller.module.stacks.get(callee, 0))
         results, result_type = self._results, self._result_type
-        call = f"call {self._convention_and_result} {target}({', '.join(_operands(self.arguments, arguments))})"
+        call = (
+            f"call {self._convention_and_result} {target}({', '.join(_operands(self.arguments, arguments))})"
+        )
         if not results:
             return ir.do(call)
         packed = f"{result_type} {ir.emit(call)}"
@@ -80,9 +84,7 @@ class Signature(NamedTuple):
                 packed = ir.emit(f"insertvalue {self._result_type} {packed}, {operand}, {index}")
             ir.do(f"ret {self._result_type} {packed}")
         arguments = ", ".join(f"{type} {name}" for type, name in zip(types, names, strict=True))
-        head = (
-            f'define {"" if export else "internal "}{self._convention_and_result} @"{symbol}"({arguments}) nounwind {{'
-        )
+        head = f'define {"" if export else "internal "}{self._convention_and_result} @"{symbol}"({arguments}) nounwind {{'
         module.functions.append("\n".join([head, *function.allocas, *function.lines, "}"]))
         module.stacks[symbol] = function.most_stack()
         module.calls[symbol] = ir.Calls(self.prototype, frozenset(function.callees))
