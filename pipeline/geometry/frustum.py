@@ -9,7 +9,7 @@ from pipeline.geometry.bvh import MIN_DIRECTION, PADDING
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.triangle import longest_axis
 from pipeline.geometry.search import QueryKind, Search
-from pipeline.geometry.slabs import Slabs, axes_of
+from pipeline.geometry.slabs import Slabs
 from vsl.lanes import (
     Array,
     Bool,
@@ -19,8 +19,8 @@ from vsl.lanes import (
     Variable,
     VaryingFloat,
     Vec,
+    extents,
     highest,
-    lowest,
     maximum,
     minimum,
     select,
@@ -41,8 +41,7 @@ class Range(NamedTuple):
 
     @classmethod
     def over(cls, vec: Vec, mask: Bool) -> "Range":
-        parts = [_or_nan(part, mask) for part in vec]
-        return cls(axes_of(Vec(*map(lowest, parts))), axes_of(Vec(*map(highest, parts))))
+        return cls(*extents(vec.map(lambda part: _or_nan(part, mask))))
 
     def padded(self) -> "Range":
         return Range(self.low - abs(self.low) * PADDING, self.high + abs(self.high) * PADDING)
@@ -85,7 +84,8 @@ def bounding_frustum(search: Search, mask: Bool, attempt: Scope, in_main_tree: b
     if search.query_kind is not QueryKind.ANY_HIT:
         travel = Range.over(rays.direction, mask)
         attempt.leave(~(total(travel.extent) < _WIDEST))
-    start = Range.over(rays.origin, mask).padded()
+    origin = rays.origin.map(lambda part: _or_nan(part, mask))
+    start = Range(*extents(origin)).padded()
     longest, cut = farthest(search, mask), Variable(Float(_LONGEST))
     if in_main_tree:
         with when(longest > bvh.clip_length):
@@ -97,7 +97,7 @@ def bounding_frustum(search: Search, mask: Bool, attempt: Scope, in_main_tree: b
     if search.query_kind is QueryKind.ANY_HIT:
         # Rays to one light close in on it, so the frustum runs from the box of their starts to that of
         # their ends.
-        end = Range.over(rays.origin + rays.direction * minimum(rays.distance, cut.value), mask).padded()
+        end = Range(*extents(origin + rays.direction * minimum(rays.distance, cut.value))).padded()
         attempt.leave(~(total(start.extent + end.extent) < _WIDEST * length))
         travel, unit = Range(end.low - start.low, end.high - start.high), length
     pace = total(abs(travel.low))

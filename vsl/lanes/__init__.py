@@ -32,6 +32,7 @@ from vsl.lanes.functions import (
     ceil,
     clamp,
     copysign,
+    extents,
     floor,
     highest,
     is_finite,

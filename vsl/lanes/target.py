@@ -36,6 +36,8 @@ class Capabilities(NamedTuple):
     reduces_past_nan: bool = False
     # The names of intrinsics, where there are any.
     pairwise_maximum: str | None = None
+    # With {} for min or max.
+    pairwise_float_extreme: str | None = None
     byte_shuffle: str | None = None
     # The calling convention of functions that take packets.
     packet_convention: str = "ccc"
@@ -49,6 +51,7 @@ _NEON = Capabilities(
     saturates=True,
     reduces_past_nan=True,
     pairwise_maximum="aarch64.neon.umaxp",
+    pairwise_float_extreme="aarch64.neon.f{}nmp",
     byte_shuffle="aarch64.neon.tbl1",
     # The usual one saves only halves of vector registers, which no caller can use.
     packet_convention="preserve_nonecc",
