@@ -89,6 +89,7 @@ def compile_program(declarations: Declarations, request: Request) -> Program:
         compiler.graph.live,
         {stage: frozenset(names) for stage, names in compiler.reads.items()},
         frozenset(compiler.writes),
+        compiler.graph.always_replaced(),
         frozenset(compiler.builtins),
         _first_prints(compiler.graph),
         lint(compiler.graph),

@@ -77,6 +77,8 @@ class Program(NamedTuple):
     live: frozenset[str]
     reads: dict[Stage, frozenset[str]]
     writes: frozenset[str]
+    # The properties whose initial values no surface can see.
+    replaced: frozenset[str]
     builtins: frozenset[str]
     # The first `print` of each stage that has one, whether or not it was compiled.
     prints: dict[Stage, Span]

@@ -7,11 +7,12 @@ from weakref import WeakKeyDictionary
 
 from materials import DEFAULTS_NAME
 from pipeline.graph.frame_layout import SIDE
-from pipeline.graph.recipes import Recipe
+from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shader_order import Step, is_ray_filter, ordered_steps
 from vsl import tree
 from vsl.analysis import prune, uses
-from vsl.channels import with_views
+from vsl.analysis.definite_writes import always_replaces
+from vsl.channels import PROPERTIES, with_views
 from vsl.types import Stage
 
 # The roots of liveness: channels that the scheduler itself reads.
@@ -60,6 +61,15 @@ class Plan(NamedTuple):
         return Plan(tuple(map(cut, self.steps)), self.default and cut(self.default))
 
 
+def _replaces(steps: Iterable[Step], channel: str) -> bool:
+    for step in steps:
+        if channel not in dict(step.wires).values() and always_replaces(step.shader, channel):
+            return True
+        if channel in step.reads():
+            return False
+    return False
+
+
 class Memo(NamedTuple):
     """What has been worked out from one parse. With it, a new wire costs only the shaders that it changes."""
 
@@ -96,6 +106,18 @@ class ShaderGraph:
             tuple(self._cut(step, self.live) for step in plan.steps),
             plan.default and self._cut(plan.default, self.live),
         )
+
+    def always_replaced(self) -> frozenset[str]:
+        """The properties that every recipe sets afresh before it reads them."""
+        names = {channel.name for channel in PROPERTIES} & self.live
+        for (recipe, stage), plan in self.plans.items():
+            if recipe.role is Role.MEDIUM:
+                continue
+            if stage is Stage.SURFACE_GEOMETRY:
+                names.difference_update(*(step.reads() for step in plan.all_steps))
+            elif stage is Stage.SURFACE_PROPERTIES:
+                names = {name for name in names if _replaces(plan.steps, name)}
+        return frozenset(names)
 
     def _cut(self, step: Step, live: Set[str]) -> Step:
         key = step.shader, uses(step.shader).writes & live, self._keep_prints

@@ -60,6 +60,9 @@ def row_moves(
     ]
     changed = {*program.writes, *(channel.name for channel in cleared), *_changed_by_scheduler(program, mode)}
     properties = [c for c in (*PROPERTIES, channels["Surface:Gathers"]) if c.name != "Surface:Illumination"]
+    # The scene's medium is evaluated in a frame that is still new, and so finds the presets.
+    if not (mode.events or mode.capture or any(recipe.sides for recipe in program.slots)):
+        changed -= program.replaced
     reset = [channel for channel in properties if channel.name in changed]
     return {
         "camera_resets": fills(inherited),

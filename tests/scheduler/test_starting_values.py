@@ -99,3 +99,25 @@ def test_a_hit_finds_the_initial_properties_whatever_was_shaded_before_it(neighb
     image = render(scene_of([above, wall(-1, "Reader")], vsl), size=[16, 16], threads=1).image
     assert (image[0] == 0).all()
     assert (image[-1] == [32, 1, 0]).all()
+
+
+@pytest.mark.parametrize(
+    "shaders",
+    [
+        "surface properties { if (Surface:Position.y > 0) Surface:Shininess = 1 }",
+        "surface properties { if (Surface:Position.y < 0) return; Surface:Shininess = 1 }",
+        "surface properties { Surface:Shininess = Surface:Position.y > 0 ? 1 : Surface:Shininess }",
+        """surface geometry { Surface:Seen = Surface:Shininess }
+           surface properties { Surface:Shininess = Surface:Position.y > 0 ? 1 : Surface:Seen }""",
+    ],
+)
+def test_a_lone_material_finds_the_initial_value_of_a_property_that_it_writes(shaders):
+    vsl = f"""
+        channel float Surface:Seen
+        material M {{
+            {shaders}
+            surface finishing {{ Surface:Illumination = Surface:Shininess }}
+        }}"""
+    image = render(scene_of([wall(0, "M")], vsl), size=[16, 16], threads=1).image
+    assert (image[0] == 1).all()
+    assert (image[-1] == 32).all()
