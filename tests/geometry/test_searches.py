@@ -83,6 +83,24 @@ def test_shadows_agree_with_brute_force_whatever_the_hint(hint, spread):
     assert (shadows.distance == farthest).all()
 
 
+@pytest.mark.parametrize("clusters", [2, 3, 5, 16])
+def test_shadow_rays_that_start_in_clusters_agree_with_brute_force(clusters):
+    rng = np.random.default_rng(clusters)
+    shapes = jumble(rng)[2:]
+    geometry = build(shapes)
+    geometry.set_opaque([binding == "solid" for binding in geometry.bindings])
+    starts = rng.uniform(-1, 1, (200, 1, 3)) + rng.normal(0, 0.2, (200, clusters, 3))
+    origins = starts[:, rng.integers(clusters, size=16)] + rng.normal(0, TIGHT, (200, 16, 3))
+    origins = origins.reshape(-1, 3).astype(np.float32)
+    to_light, mask = [3, 30, 5] - origins, rng.random(len(origins)) < 0.9
+    directions, farthest = unit(to_light).astype(np.float32), np.linalg.norm(to_light, axis=1)
+    shadows = cast(geometry, origins, directions, "occluded", farthest, mask)
+    blocked, crossed = (nearest(shapes[first::2], origins, directions)[0] < farthest for first in (0, 1))
+    assert 0.02 < blocked.mean() < 0.98
+    assert (shadows.blocked != 0).tolist() == (mask & blocked).tolist()
+    assert (shadows.crossed != 0).tolist() == (mask & crossed & ~blocked).tolist()
+
+
 def test_touching_passes_through_one_object():
     rng = np.random.default_rng(2)
     shapes = jumble(rng)

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline import UserError, render
 from pipeline.rendering import progressive
-from pipeline.rendering.film import Window
+from pipeline.rendering.film import FilmRecord, Window
 from pipeline.rendering.pixel_filter import sample_places
 from pipeline.rendering.renderer import Renderer
 from pipeline.scene.settings import Render
@@ -121,3 +121,13 @@ def test_a_region_is_that_part_of_the_picture_after_the_passes_too():
 def test_a_region_must_lie_in_the_picture(region):
     with pytest.raises(UserError, match="a part of the 42x38 picture"):
         sky(region=region)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3, 4])
+def test_a_film_that_is_cut_short_knows_which_pixels_it_has(turns):
+    scene = scene_of([], render={"size": [400, 400]}, environment={"color": 1})
+    renderer, asked = Renderer(scene, threads=1), itertools.count()
+    film = FilmRecord(Window(37, 45, 390, 395), range(1), scene.render, [])
+    picture = renderer.trace_film(film, lambda: next(asked) >= turns, lambda: None).picture
+    assert 0 < film.share_taken < 1
+    assert (film.pixels_taken() == (picture[..., 0] == 1)).all()

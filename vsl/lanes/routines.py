@@ -84,7 +84,8 @@ class Signature(NamedTuple):
                 packed = ir.emit(f"insertvalue {self._result_type} {packed}, {operand}, {index}")
             ir.do(f"ret {self._result_type} {packed}")
         arguments = ", ".join(f"{type} {name}" for type, name in zip(types, names, strict=True))
-        head = f'define {"" if export else "internal "}{self._convention_and_result} @"{symbol}"({arguments}) nounwind {{'
+        linkage = "" if export else "internal "
+        head = f'define {linkage}{self._convention_and_result} @"{symbol}"({arguments}) nounwind {{'
         module.functions.append("\n".join([head, *function.allocas, *function.lines, "}"]))
         module.stacks[symbol] = function.most_stack()
         module.calls[symbol] = ir.Calls(self.prototype, frozenset(function.callees))
