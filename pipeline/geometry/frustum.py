@@ -9,7 +9,7 @@ from pipeline.geometry.bvh import MIN_DIRECTION, PADDING
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.triangle import longest_axis
 from pipeline.geometry.search import QueryKind, Search
-from pipeline.geometry.slabs import Slabs
+from pipeline.geometry.slabs import Slabs, vec_of
 from vsl.lanes import (
     Array,
     Bool,
@@ -41,7 +41,7 @@ class Range(NamedTuple):
 
     @classmethod
     def over(cls, vec: Vec, mask: Bool) -> "Range":
-        return cls(*extents(vec.map(lambda part: _or_nan(part, mask))))
+        return cls(*extents(_vec_or_nan(vec, mask)))
 
     def padded(self) -> "Range":
         return Range(self.low - abs(self.low) * PADDING, self.high + abs(self.high) * PADDING)
@@ -65,15 +65,20 @@ def _or_nan(value: Float, mask: Bool) -> Float:
     return (value.as_int() | (~mask).as_int()).as_float()
 
 
+def _vec_or_nan(vec: Vec, mask: Bool) -> Vec:
+    return vec.map(lambda part: _or_nan(part, mask))
+
+
 def farthest(search: Search, mask: Bool) -> Float:
     return highest(_or_nan(search.rays.distance, mask))
 
 
 def beyond_gap(rays: Rays, lanes: Bool, start: Range) -> Int:
     """The bits of the lanes that start on one side of a wide gap, as at a silhouette; 0 if there is none."""
-    axis = longest_axis(Vec(*(start.extent.lane(axis) for axis in range(3))))
+    extent = start.extent
+    axis = longest_axis(vec_of(extent))
     origins: Array[Float] = Array(VaryingFloat, rays.address_of("origin"))
-    share = (origins[axis] - start.low.lane(axis)) * (1 / start.extent.lane(axis))
+    share = (origins[axis] - start.low.lane(axis)) * (1 / extent.lane(axis))
     below, above = (lanes & (share < 0.25)).bits(), (lanes & (share > 0.75)).bits()
     return select((below != 0) & (below | above == lanes.bits()), above, 0)
 
@@ -84,7 +89,7 @@ def bounding_frustum(search: Search, mask: Bool, attempt: Scope, in_main_tree: b
     if search.query_kind is not QueryKind.ANY_HIT:
         travel = Range.over(rays.direction, mask)
         attempt.leave(~(total(travel.extent) < _WIDEST))
-    origin = rays.origin.map(lambda part: _or_nan(part, mask))
+    origin = _vec_or_nan(rays.origin, mask)
     start = Range(*extents(origin)).padded()
     longest, cut = farthest(search, mask), Variable(Float(_LONGEST))
     if in_main_tree:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pipeline.geometry.bvh import PADDING, Leaf
 from pipeline.geometry.frustum import Frustum
 from pipeline.geometry.primitives.triangle import longest_axis, rows_by_axis
+from pipeline.geometry.slabs import vec_of
 from vsl.lanes import (
     Array,
     Bool,
@@ -50,7 +51,7 @@ class TriangleCuller(Record):
     def aim(self, frustum: Frustum) -> None:
         start, rates = frustum.start, frustum.rates
         heading, place = (rates.low + rates.high) * 0.5, (start.low + start.high) * 0.5
-        self.axis = axis = longest_axis(Vec(*(heading.lane(axis) for axis in range(3))))
+        self.axis = axis = longest_axis(vec_of(heading))
         radii = start.extent * 0.5 + abs(place) * (2 * PADDING)
         growth = maximum(rates.extent * (0.5 * _SLACK), 0.0) + abs(heading) * (2 * PADDING)
         table: Array[Float4] = Array.on_stack(Float4, 4)

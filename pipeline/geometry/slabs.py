@@ -13,6 +13,11 @@ def axes_of(vec: Vec) -> Float:
     return Float.from_lanes([*vec, 0.0])
 
 
+def vec_of(axes: Float) -> Vec:
+    """The inverse of `axes_of`."""
+    return Vec(*(axes.lane(axis) for axis in range(3)))
+
+
 def spread(axes: Float) -> Vec:
     return Vec(*(axes.shuffle([axis] * 4) for axis in range(3)))
 

@@ -16,7 +16,7 @@ from pipeline.scheduler.listed_lights import add_listed_lights, each_light_sampl
 from pipeline.scheduler.sampler import Dimension, stratified_pair
 from pipeline.scheduler.scene_queries import evaluate_background
 from pipeline.scheduler.sky_light import sample_sky
-from pipeline.scheduler.spawning import is_transmitted, offset_origin
+from pipeline.scheduler.spawning import is_transmitted, is_within_reach, offset_origin
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import GATHERING_SLOT, Mode, Need, Trait
 from vsl.channels import RayKind
@@ -28,7 +28,6 @@ from vsl.lanes import (
     Variable,
     VaryingBool,
     active,
-    dot,
     is_nonzero,
     masked,
     routine,
@@ -123,9 +122,8 @@ def _report_emitter(thread: Thread, frame: Frame, mode: Mode, number: Int) -> No
 
 def _lies_on_hit(frame: Frame) -> Bool:
     """From just above a surface that glows, a light sample may fall on it. No scattered ray would meet it."""
-    point = frame.point
     sampled = frame.shadow_origin + frame["Light:Direction"] * frame["Light:Distance"]
-    return dot(point.position - sampled, point.geometric_normal) < 2 * point.ray_offset
+    return is_within_reach(frame.point, frame.point.position - sampled)
 
 
 def _add_emitters(thread: Thread, frame: Frame, mode: Mode) -> None:

@@ -17,7 +17,7 @@ from pipeline.scheduler.light_shapes import Patch, ShapeSample, SphereView, by_a
 from pipeline.scheduler.light_tree import LightNode, light_chance, pick_light
 from pipeline.scheduler.runaway import may_cast
 from pipeline.scheduler.sampler import white_noise
-from pipeline.scheduler.spawning import inherit_ray_state
+from pipeline.scheduler.spawning import inherit_ray_state, is_within_reach
 from pipeline.scheduler.surface_hits import step_across, take_properties
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Mode
@@ -177,8 +177,7 @@ def _find_surface(thread: Thread, ray: Frame, primitive: Int, origin: Vec) -> In
                 distance.value, part.value = way, ray.rays.part
         describe(world, ray.rays, ray.point, 2)
         # The surface that is being lit may be translucent, and its shadow ray then starts beyond it.
-        point = ray.point
-        is_lit = dot(origin - point.position, point.geometric_normal) < 2 * point.ray_offset
+        is_lit = is_within_reach(ray.point, origin - ray.point.position)
         search.leave(((Bvh(world.bvh).opaque[ray.binding] != 0) & ~is_lit) | ~may_cast(thread, ray))
         step_across(thread, ray, Mode())
     ray.rays.origin, ray.rays.distance = origin, distance.value

@@ -1,6 +1,7 @@
 """Spawning a ray from a surface: the one place that offsets origins and passes on ray state."""
 
-from pipeline.geometry.packets import SHORT_OF_LIGHT, Rays
+from pipeline.geometry.packets import SHORT_OF_LIGHT, Rays, SurfacePoint
+from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import copy_rows, reset_next_ray
 from pipeline.scheduler.media import set_medium
 from pipeline.scheduler.sampler import branch_seed
@@ -37,6 +38,11 @@ _FARTHEST_AIMED = 1e19
 
 def is_transmitted(frame: Frame, direction: Vec) -> Bool:
     return dot(direction, frame.point.geometric_normal) < 0
+
+
+def is_within_reach(point: SurfacePoint, gap: Vec) -> Bool:
+    """Whether a gap, measured along the point's normal, is too small to part two surfaces."""
+    return dot(gap, point.geometric_normal) < REACH_IN_OFFSETS * point.ray_offset
 
 
 def keep_on_side(frame: Frame, direction: Vec, is_astray: Bool) -> Vec:

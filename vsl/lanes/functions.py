@@ -2,7 +2,6 @@
 
 import operator
 import struct
-from collections.abc import Callable
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -174,24 +173,17 @@ def extents(vec: Vec) -> tuple[Float, Float]:
         def in_pairs(a: Float, b: Float) -> Float:
             return Float.named(ir.intrinsic(pairwise.format(name), a.type, [a.typed, b.typed]), 4)
 
-        x, y, z = (_halved(part, 4, lambda a, b: _extreme(a, b, name, "")) for part in vec)
+        x, y, z = (part.folded(4, lambda a, b: _extreme(a, b, name, "")) for part in vec)
         return in_pairs(in_pairs(x, y), in_pairs(z, Float(0, 4)))
 
     return extreme("min"), extreme("max")
-
-
-def _halved(value: Float, width: int, combine: Callable[[Float, Float], Float]) -> Float:
-    while value.width > width:
-        half = value.width // 2
-        value = combine(value.shuffle(range(half)), value.shuffle(range(half, 2 * half)))
-    return value
 
 
 def total(value: Number) -> Number:
     """The sum of all lanes, whatever the mask. Floats are added in halves."""
     if isinstance(value, Int):
         return Int.named(ir.intrinsic("vector.reduce.add", "i32", [value.typed]), UNIFORM)
-    value = _halved(value, 2, operator.add)
+    value = value.folded(2, operator.add)
     return value.lane(0) + value.lane(1) if value.width == 2 else value.lane(0)
 
 

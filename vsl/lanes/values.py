@@ -118,6 +118,14 @@ class Scalar:
             len(lanes),
         )
 
+    def folded(self, width: int, combine: Callable[[Self, Self], Self]) -> Self:
+        """Its halves are combined until it is no wider than this."""
+        value = self
+        while value.width > width:
+            half = value.width // 2
+            value = combine(value.shuffle(range(half)), value.shuffle(range(half, 2 * half)))
+        return value
+
     def __bool__(self) -> bool:
         raise TypeError("a lanes value has no truth while compiling: use when(), select(), & or |")
 
@@ -236,10 +244,7 @@ class Bool(Scalar):
         if pairwise is None or self.width < 4:
             return self.bits() != 0
         # A pairwise step is much quicker than NEON's reduction across a whole register.
-        folded = self
-        while folded.width > 4:
-            half = folded.width // 2
-            folded = folded.shuffle(range(half)) | folded.shuffle(range(half, 2 * half))
+        folded = self.folded(4, operator.or_)
         pairs = ir.intrinsic(pairwise, folded.type, [folded.typed] * 2)
         words = "<2 x i64>"
         low = ir.emit(f"extractelement {words} {ir.emit(f'bitcast {folded.type} {pairs} to {words}')}, i32 0")
