@@ -90,6 +90,7 @@ def compile_program(declarations: Declarations, request: Request) -> Program:
         {stage: frozenset(names) for stage, names in compiler.reads.items()},
         frozenset(compiler.writes),
         compiler.graph.always_replaced(),
+        not all(map(compiler.graph.is_always_zero, ("Surface:Color", "Surface:Specular"))),
         frozenset(compiler.builtins),
         _first_prints(compiler.graph),
         lint(compiler.graph),

@@ -79,6 +79,8 @@ class Program(NamedTuple):
     writes: frozenset[str]
     # The properties whose initial values no surface can see.
     replaced: frozenset[str]
+    # False if no surface can have a diffuse colour or a highlight, as where all are glass or mirrors.
+    has_color: bool
     builtins: frozenset[str]
     # The first `print` of each stage that has one, whether or not it was compiled.
     prints: dict[Stage, Span]

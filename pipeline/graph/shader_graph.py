@@ -11,7 +11,7 @@ from pipeline.graph.recipes import Recipe, Role
 from pipeline.graph.shader_order import Step, is_ray_filter, ordered_steps
 from vsl import tree
 from vsl.analysis import prune, uses
-from vsl.analysis.definite_writes import always_replaces
+from vsl.analysis.definite_writes import always_replaces, writes_only_zero
 from vsl.channels import PROPERTIES, with_views
 from vsl.types import Stage
 
@@ -118,6 +118,16 @@ class ShaderGraph:
             elif stage is Stage.SURFACE_PROPERTIES:
                 names = {name for name in names if _replaces(plan.steps, name)}
         return frozenset(names)
+
+    def is_always_zero(self, channel: str) -> bool:
+        """Whether a property is 0 at every hit, whatever the parameters."""
+        for (recipe, stage), plan in self.plans.items():
+            if not all(writes_only_zero(step.shader, channel) for step in plan.all_steps):
+                return False
+            is_reset = recipe.role is Role.SURFACE and stage is Stage.SURFACE_PROPERTIES
+            if is_reset and self.library.channels[channel].initial and not _replaces(plan.steps, channel):
+                return False
+        return True
 
     def _cut(self, step: Step, live: Set[str]) -> Step:
         key = step.shader, uses(step.shader).writes & live, self._keep_prints

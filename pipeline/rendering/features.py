@@ -27,7 +27,7 @@ def sky_lights_all(scene: Scene) -> bool:
     return environment.image is not None if environment.light is None else environment.light
 
 
-def has_sky_light(scene: Scene, constants: MaterialConstants) -> bool:
+def has_sky_light(scene: Scene, program: Program, constants: MaterialConstants) -> bool:
     environment = scene.environment
     is_dark = environment.material is None and not (
         environment.intensity and (environment.image is not None or any(environment.color))
@@ -35,7 +35,9 @@ def has_sky_light(scene: Scene, constants: MaterialConstants) -> bool:
     scatters = constants.any_has(Trait.SCATTERS | Trait.MEASURES_SHADOW) or bool(
         constants.scatters_inside.any()
     )
-    return not is_dark and environment.light is not False and (scatters or sky_lights_all(scene))
+    takes_light = program.has_color or constants.any_has(Trait.OWN_ILLUMINATION)
+    is_wanted = scatters or (takes_light and sky_lights_all(scene))
+    return not is_dark and environment.light is not False and is_wanted
 
 
 def mode_of(
@@ -57,7 +59,7 @@ def mode_of(
     sampling = (
         constants.any_has(Trait.SCATTERS | Trait.MEASURES_SHADOW)
         or any(light.has_size for light in scene.lights)
-        or any((scattering, light_tree, has_emitters, has_sky_light(scene, constants)))
+        or any((scattering, light_tree, has_emitters, has_sky_light(scene, program, constants)))
     )
     mode = Mode(media, capture, events, has_caustics(scene), sampling, light_tree, opacity, scattering)
     # The other two have the queue already, and need not be compiled twice.
@@ -113,7 +115,7 @@ def needs_of(
         Need.STRAYS_WAIT: is_random and len(geometry.flat.primitives) >= _MANY_PRIMITIVES,
         Need.LENS: lens,
         Need.EMISSION: bool((constants.radiance != 0).any()),
-        Need.SKY_LIGHT: has_sky_light(scene, constants),
+        Need.SKY_LIGHT: has_sky_light(scene, program, constants),
         Need.SKY_LIGHTS_ALL: sky_lights_all(scene),
         Need.LIGHT_RECORDS: bool(
             light_fields & program.read_in(Stage.SURFACE_FILTERING, Stage.SURFACE_ILLUMINATION)

@@ -1,10 +1,10 @@
-"""Definite assignment: whether a shader always replaces a channel, without looking at what it held."""
+"""Definite assignment: whether a shader always replaces a channel, and whether it only ever writes 0."""
 
 from functools import cache
 
 from vsl import tree
 from vsl.analysis.dependencies import uses
-from vsl.analysis.walk import walk
+from vsl.analysis.walk import nodes_of, walk, with_callees
 
 
 def always_replaces(shader: tree.Shader, channel: str) -> bool:
@@ -33,3 +33,18 @@ def always_replaces(shader: tree.Shader, channel: str) -> bool:
         )
 
     return channel in uses(shader).writes and replaces(shader.body)
+
+
+def writes_only_zero(shader: tree.Shader, channel: str) -> bool:
+    return channel not in uses(shader).writes or all(
+        _is_zero(node.value)
+        for routine in with_callees([shader])
+        for node in nodes_of(routine)
+        if isinstance(node, tree.Assign) and node.place.name == channel
+    )
+
+
+def _is_zero(value: tree.Expression) -> bool:
+    if isinstance(value, tree.Convert):
+        return _is_zero(value.operand)
+    return isinstance(value, tree.Literal) and value.value == 0
