@@ -5,20 +5,25 @@ never changed, so a ray shares its parent's; links come from a stack that `trace
 scene's own medium, and ends every list.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
 
 from pipeline.scheduler.kernel_dispatch import has_trait
 from pipeline.scheduler.runaway import MOST_MEDIA, Reason, fail
-from pipeline.scheduler.thread_state import Frame, Medium, Thread
+from pipeline.scheduler.thread_state import BUILT_IN_ROWS, Frame, Medium, Thread
 from pipeline.scheduler.world import Need, Trait
+from vsl.channels import CHANNELS
 from vsl.lanes import (
+    ROW,
     WIDTH,
     Bool,
     Float,
     Int,
+    Pointer,
     Variable,
     VaryingBool,
+    VaryingInt,
     each_lane,
     is_nonzero,
     masked,
@@ -27,6 +32,39 @@ from vsl.lanes import (
     select,
     when,
 )
+
+# What `fill_medium` reads.
+_OF_A_MEDIUM = (
+    "Surface:Refraction",
+    *(f"Volume:{field}" for field in ("Absorption", "Scattering", "Anisotropy", "Priority")),
+)
+
+
+def _channel_rows(frame: Frame, *names: str) -> list[Pointer]:
+    return [
+        frame.pointer.offset(BUILT_IN_ROWS[name] + part * ROW)
+        for name in names
+        for part in range(CHANNELS[name].type.size)
+    ]
+
+
+def _each_case(
+    frame: Frame, lanes: Int, inputs: Sequence[Pointer], outputs: Sequence[Pointer]
+) -> Iterator[tuple[Frame, Int]]:
+    """Like `each_lane`, but lanes whose rows of `inputs` are the first one's share its turn and its `outputs`.
+
+    Gives a lane's view of the frame, and the bits of all that it stands for.
+    """
+    with when(lanes != 0):
+        first, point = lanes.trailing_zeros(), frame.point
+        rows = [frame.address_of("medium_beyond"), point.address_of("object_id"), point.address_of("binding")]
+        differences = (row.load(VaryingInt) ^ row.offset(first, 4).load(Int) for row in (*rows, *inputs))
+        alike = (reduce(or_, differences) == 0).bits() & lanes
+        for index in each_lane(lanes & ~alike | 1 << first):
+            yield frame.lane(index), select(index == first, alike, 1 << index)
+        with masked(Bool.from_bits(alike, WIDTH)):
+            for row in (rows[0], *outputs):
+                row.store(VaryingInt, row.offset(first, 4).load(Int))
 
 
 def _new_link(thread: Thread, binding: Int) -> Int:
@@ -98,8 +136,8 @@ def leave_objects(thread: Thread, frame: Frame, mask: VaryingBool) -> None:
     """Before `surface properties`: drops what the ray leaves here, and finds Surface:Outside."""
     with masked(mask):
         frame["Surface:Outside"] = frame["Ray:Medium"]
-        for index in each_lane(mask & (frame.medium != 0) & ~frame.point.entering):
-            ray = frame.lane(index)
+        leaving = (mask & (frame.medium != 0) & ~frame.point.entering).bits()
+        for ray, _ in _each_case(frame, leaving, [], _channel_rows(frame, "Surface:Outside")):
             leave_object(thread, ray)
             ray["Surface:Outside"] = thread.media[ray.medium_beyond].index
 
@@ -160,12 +198,12 @@ def cross_boundaries(thread: Thread, frame: Frame, mask: VaryingBool) -> Varying
         with masked(comes_out):
             frame.eta = frame["Ray:Medium"] / media[0].index
         boundaries, entering = (mask & is_boundary & ~comes_out).bits(), frame.point.entering.bits()
-        for index in each_lane(boundaries & entering):
-            ray = frame.lane(index)
+        inputs = [frame.address_of("medium"), *_channel_rows(frame, *_OF_A_MEDIUM)]
+        for ray, lanes in _each_case(frame, boundaries & entering, inputs, [frame.address_of("eta")]):
             before, link = media[ray.medium], enter_object(thread, ray)
             ray.eta = before.index / media[ray.medium_beyond].index
             is_outranked = (ray.medium_beyond != link) & (media[ray.medium_beyond].object == before.object)
-            false_hits.value |= select(is_outranked, 1 << index, 0)
+            false_hits.value |= select(is_outranked, lanes, 0)
         for index in each_lane(boundaries & ~entering):
             ray = frame.lane(index)
             before, after, inside = media[ray.medium], media[ray.medium_beyond], ray["Surface:Refraction"]
