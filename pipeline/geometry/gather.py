@@ -35,8 +35,9 @@ class Gathered:
 
 
 def _transposed(a: Float, b: Float, c: Float, d: Float) -> list[Float]:
-    pairs = [(a.shuffle(lanes, b), c.shuffle(lanes, d)) for lanes in ([0, 4, 1, 5], [2, 6, 3, 7])]
-    return [upper.shuffle(lanes, lower) for upper, lower in pairs for lanes in ([0, 1, 4, 5], [2, 3, 6, 7])]
+    zips = [0, 4, 1, 5], [2, 6, 3, 7]
+    pairs = [(a.shuffle(lanes, c), b.shuffle(lanes, d)) for lanes in zips]
+    return [even.shuffle(lanes, odd) for even, odd in pairs for lanes in zips]
 
 
 def _joined(*parts: Float) -> Float:

@@ -151,11 +151,13 @@ def describe(
     direct = Features(tuple(Features(features.kinds).surface_kinds), smooth=features.smooth)
     with when(mask & (rays.primitive >= 0)):
         with region(WIDTH if PrimitiveKind.FIELD in features.instanced_kinds else 1) as placing:
-            # A whole packet on one primitive is usual, and needs neither gathers nor masks.
-            index = rays.lane(0).primitive
-            with when((active() & (rays.primitive == index)).all() if direct.kinds else False):
+            # A packet on one primitive is usual, and needs no gathers. A whole one needs no masks either.
+            index = rays.lane(active().first()).primitive
+            with when(~(active() & (rays.primitive != index)).any() if direct.kinds else False):
                 with when(bvh.primitives[index].tag & KIND_MASK != PrimitiveKind.INSTANCE):
-                    with unmasked():
+                    with when(is_whole := active().all()), unmasked():
+                        _place(bvh, rays, surface, index, rays.part, direct)
+                    with when(~is_whole):
                         _place(bvh, rays, surface, index, rays.part, direct)
                     placing.leave()
             if PrimitiveKind.FIELD in features.instanced_kinds:
