@@ -33,6 +33,8 @@ class Coverage(NamedTuple):
     # Every ray that meets the triangle's plane before `horizon` meets it inside, and none does so later.
     covering: Bool
     horizon: Float
+    # It reaches back to where the rays start, so they may well be leaving it.
+    at_start: Bool
 
 
 class TriangleCuller(Record):
@@ -47,6 +49,8 @@ class TriangleCuller(Record):
     # How far the rays go before all have passed a coordinate on the axis.
     scale: Float
     shift: Float
+    # The scaled coordinate of the ray that starts furthest ahead.
+    last_start: Float
 
     def aim(self, frustum: Frustum) -> None:
         start, rates = frustum.start, frustum.rates
@@ -66,12 +70,14 @@ class TriangleCuller(Record):
         self.intercepts = across(1) - slopes * along[4]
         self.radii, self.growth = (across(row) + abs(slopes) * along[4 * row] for row in (2, 3))
         self.scale = scale = 1 / (along[0] - copysign(along[12], along[0]))
+        self.last_start = abs(scale) * along[8] + scale * along[4]
         self.shift = abs(scale) * along[8] - scale * along[4]
 
     def classify(self, leaf: Leaf, limit: Float) -> Coverage:
         z, x, y = rows_by_axis(leaf.values, self.axis)
         a, b, c = (Vec(x[n], y[n]) - self.slopes * z[n] - self.intercepts for n in (0, 3, 6))
-        passed = maximum(*(z[n] * self.scale for n in (0, 3, 6)), no_nan=True) + self.shift
+        depths = [(z[n] * self.scale).rounded() for n in (0, 3, 6)]
+        passed = maximum(*depths, no_nan=True) + self.shift
         horizon = minimum(passed + leaf.rounding_error * 4, limit, no_nan=True)
         radii = self.radii + leaf.rounding_error + self.growth * horizon
         lows, highs = [], []
@@ -88,4 +94,5 @@ class TriangleCuller(Record):
             | ((minimum(*highs, no_nan=True) < 0) & (maximum(*lows, no_nan=True) > 0)),
             (minimum(*lows, no_nan=True) > 0) | (maximum(*highs, no_nan=True) < 0),
             horizon,
+            minimum(*depths, no_nan=True) < self.last_start,
         )

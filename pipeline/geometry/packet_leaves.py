@@ -126,11 +126,14 @@ class LeafTester:
         coverage = self._culler.classify(leaf, limit)
         horizons: Array[Float4] = Array.on_stack(Float4, 1)
         horizons[0], covering = coverage.horizon, coverage.covering.bits()
+        at_start = coverage.at_start.bits() if self._search.query_kind is not QueryKind.ANY_HIT else Int(0)
         self.effort.value += 1
         for lane in each_lane((~coverage.clear).bits() & ((1 << leaf.count) - 1)):
             triangle = Triangle(leaf.lane(lane).values)
             inside, horizon = Variable(Bool(True), WIDTH), Variable(horizons.lane(lane)[0])
             with region(1) as test:
+                with when(at_start >> lane & 1 != 0):
+                    test.leave(~(triangle.may_be_ahead(rays) & self._progress.live.value).any())
                 with when(covering >> lane & 1 == 0):
                     self.effort.value += 1
                     inside.value = self._shears.edge_test(triangle, self._progress.live.value)
