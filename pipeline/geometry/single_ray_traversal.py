@@ -274,6 +274,8 @@ class _InterleavedTraversal:
             ray.distance, state.limit = distance, distance
             # For the surface interaction.
             self._search.bvh.primitives.address(primitive).prefetch()
+            if self._search.features.smooth:
+                self._search.bvh.corners.address(3 * primitive).prefetch()
 
     def visit_instances(self) -> None:
         """Rays wait at instances until all have, so that those at the same one enter it as a packet."""

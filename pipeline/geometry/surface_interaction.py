@@ -47,6 +47,8 @@ _OFFSET_GROWTH = 2.0**-30
 _SHORTFALL = 2.0**-21
 # Surfaces within this many ray offsets of each other are coincident.
 REACH_IN_OFFSETS = 2
+# If so many rays meet one triangle, the packet is coherent and its vertices are in the cache.
+_FEWEST_NEIGHBOURS = 3
 
 
 def ray_offset_at(position: Vec, magnitude: Float) -> Float:
@@ -165,7 +167,8 @@ def describe(
             others = tuple(kind for kind in features.instanced_kinds if kind is not PrimitiveKind.FIELD)
             if (rest := features._replace(instanced_kinds=others)).surface_kinds:
                 if features.smooth and PrimitiveKind.TRIANGLE in features.kinds and WIDTH > 1:
-                    prefetch_vertices(bvh, rays)
+                    with when((active() & (rays.primitive == index)).count() < _FEWEST_NEIGHBOURS):
+                        prefetch_vertices(bvh, rays)
                 # The work is one long chain of square roots and divisions, so two registers run side by side.
                 for lanes in each_slice(min(8, WIDTH)):
                     some = rays.slice(lanes)
