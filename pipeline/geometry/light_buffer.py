@@ -161,7 +161,8 @@ class _Query:
                     ahead, distance = triangle.meet_plane(rays)
                     met = ahead & (distance < rays.distance) & live
                     test.leave(~met.any())
-                    progress.cross(met & self._shears.edge_test(triangle, live), opaque, number)
+                    for inside in self._shears.edge_tests(triangle, live):
+                        progress.cross(met & inside, opaque, number)
                 else:
                     progress.record_hit(
                         progress.intersect_solid(kind, primitive.values, test), number, opaque

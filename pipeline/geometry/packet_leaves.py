@@ -1,5 +1,7 @@
 """Leaf intersection for packet traversal: the whole packet against one primitive at a time."""
 
+from collections.abc import Iterator
+
 from pipeline.geometry.bvh import Leaf
 from pipeline.geometry.frustum import Frustum
 from pipeline.geometry.frustum_culling import TriangleCuller
@@ -9,8 +11,6 @@ from pipeline.geometry.primitives.triangle import Shear, Triangle, longest_axis,
 from pipeline.geometry.search import PacketState, QueryKind, Search
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
-    INFINITY,
-    WIDTH,
     Array,
     Bool,
     Float,
@@ -78,13 +78,12 @@ class PacketShears:
         own = self._shears[axis].lane(lane)
         return Shear(axis, own.slopes, own.intercepts)
 
-    def edge_test(self, triangle: Triangle, live: Bool) -> Bool:
+    def edge_tests(self, triangle: Triangle, live: Bool) -> Iterator[Bool]:
+        """The lanes whose lines pass through it, for each longest axis in turn. Some may be live no more."""
         self.prepare(live)
-        inside = Variable(Bool(False), WIDTH)
         for axis in each_lane(self._axes.value):
             shears = self._shears[axis]
-            inside.value |= triangle.edge_test(Shear(axis, shears.slopes, shears.intercepts)) & shears.lanes
-        return inside.value
+            yield triangle.edge_test(Shear(axis, shears.slopes, shears.intercepts)) & shears.lanes
 
 
 class LeafTester:
@@ -119,27 +118,27 @@ class LeafTester:
         self.touched.value = True
 
     def _test_triangles(self, leaf: Leaf, limit: Float) -> None:
-        rays = self._search.rays
+        rays, is_shadow = self._search.rays, self._search.query_kind is QueryKind.ANY_HIT
         with when(~self._is_aimed.value):
             self._culler.aim(self._frustum)
             self._is_aimed.value = True
         coverage = self._culler.classify(leaf, limit)
         horizons: Array[Float4] = Array.on_stack(Float4, 1)
         horizons[0], covering = coverage.horizon, coverage.covering.bits()
-        at_start = coverage.at_start.bits() if self._search.query_kind is not QueryKind.ANY_HIT else Int(0)
+        at_start = Int(0) if is_shadow else coverage.at_start.bits()
         self.effort.value += 1
         for lane in each_lane((~coverage.clear).bits() & ((1 << leaf.count) - 1)):
             triangle = Triangle(leaf.lane(lane).values)
-            inside, horizon = Variable(Bool(True), WIDTH), Variable(horizons.lane(lane)[0])
+            live, one = self._progress.live.value, leaf.lane(lane)
             with region(1) as test:
                 with when(at_start >> lane & 1 != 0):
-                    test.leave(~(triangle.may_be_ahead(rays) & self._progress.live.value).any())
-                with when(covering >> lane & 1 == 0):
-                    self.effort.value += 1
-                    inside.value = self._shears.edge_test(triangle, self._progress.live.value)
-                    horizon.value = INFINITY
-                    test.leave(~(inside.value & self._progress.live.value).any())
-                ahead, distance = triangle.meet_plane(rays)
-                self._record_hit(
-                    Hit(inside.value & ahead & (distance <= horizon.value), distance), leaf.lane(lane)
-                )
+                    test.leave(~(triangle.may_be_ahead(rays) & live).any())
+                with when(covering >> lane & 1 != 0):
+                    ahead, distance = triangle.meet_plane(rays)
+                    self._record_hit(Hit(ahead & (distance <= horizons.lane(lane)[0]), distance), one)
+                    test.leave()
+                self.effort.value += 1
+                for inside in self._shears.edge_tests(triangle, live):
+                    with when((inside & live if is_shadow else inside).any()):
+                        ahead, distance = triangle.meet_plane(rays)
+                        self._record_hit(Hit(inside & ahead, distance), one)
