@@ -5,7 +5,7 @@ from pipeline.geometry.brute_force import intersect_all, may_meet_rest
 from pipeline.geometry.bvh import NOTHING
 from pipeline.geometry.packets import Hint, Rays
 from pipeline.geometry.search import PacketState, QueryKind, Search, is_valid
-from vsl.lanes import WIDTH, Array, Bool, Int, Pointer, Variable, count, dot, loop, region, select, when
+from vsl.lanes import WIDTH, Array, Bool, Int, Pointer, Variable, dot, loop, region, select, when
 
 # Rays within this cosine of one of them, about 3.6 degrees, fit in a frustum.
 _COHERENT_COSINE = 0.998
@@ -18,12 +18,11 @@ def coherent_with_first(rays: Rays, lanes: Bool, cosine: float = _COHERENT_COSIN
 
 def coherent_subset(rays: Rays, lanes: Bool, cosine: float = _COHERENT_COSINE) -> Bool:
     """The larger of the groups around two of the rays, which is enough if most are coherent."""
-    largest, rest = Variable(Bool(False), WIDTH), Variable(lanes)
-    for _ in count(0, 2):
-        with when(rest.value.count() > largest.value.count()):
-            near = coherent_with_first(rays, rest.value, cosine)
-            largest.value = select(near.count() > largest.value.count(), near, largest.value)
-            rest.value &= ~near
+    first = coherent_with_first(rays, lanes, cosine)
+    largest, size, rest = Variable(first), first.count(), lanes & ~first
+    with when(rest.count() > size):
+        second = coherent_with_first(rays, rest, cosine)
+        largest.value = select(second.count() > size, second, first)
     return largest.value
 
 

@@ -44,10 +44,10 @@ from vsl.lanes import (
     VaryingBool,
     Vec,
     active,
-    count,
     dot,
     is_finite,
     is_nonzero,
+    loop,
     masked,
     maximum,
     normalize,
@@ -207,12 +207,18 @@ def reflect_and_refract(thread: Thread, frame: Frame, mode: Mode) -> None:
         has_reflection, has_refraction = reflects | total, transmits & ~total
         # Lanes that pick one ray at random go on together, or the packet would shed some at every hit.
         goes_early = ~has_reflection & (thread.world.wants(Need.RANDOM) & ~keeps_kinds_apart(thread, mode))
-        for turn in count(0, 2):
-            is_reflection = has_reflection & (turn == 0)
-            with when(select(turn == 0, has_reflection | goes_early, has_refraction & ~goes_early)):
+        first, second = active() & (has_reflection | goes_early), active() & has_refraction & ~goes_early
+        has_first = first.any()
+        has_two = Variable(has_first & second.any())
+        casting, reflecting = Variable(select(has_first, first, second)), Variable(has_reflection & has_first)
+        with loop() as turns:
+            is_reflection = reflecting.value
+            with masked(casting.value):
                 _aim(thread, frame, is_reflection, cosine, eta)
                 kind = select(is_reflection, Int(RayKind.REFLECTION), Int(RayKind.REFRACTION))
                 _follow(thread, frame, mode, kind, ~(is_reflection & has_refraction))
+            turns.leave(~has_two.value)
+            casting.value, reflecting.value, has_two.value = second, False, False
 
 
 def _aim(thread: Thread, frame: Frame, is_reflection: Bool, cosine: Float, eta: Float) -> None:
