@@ -51,9 +51,10 @@ class _Crossing(NamedTuple):
     primitive: Int
 
 
-def _cross(quad: Quad, rays: Rays, reach: Float, origin_size: Float, require: Require) -> _Crossing:
+def _cross(quad: Quad, search: Search, reach: Float, origin_size: Float, require: Require) -> _Crossing:
+    rays = search.rays
     to_anchor, normal, direction = quad.anchor - rays.origin, quad.normal, rays.direction
-    ahead, distance = meet_plane(quad.anchor, normal, rays)
+    ahead, distance = meet_plane(quad.anchor, normal, rays, search.near)
     in_range = ahead & (distance < reach)
     require(in_range)
     back = to_anchor - direction * distance
@@ -77,7 +78,7 @@ def _any_hit(search: Search, progress: PacketState, origin_size: Float) -> Bool:
     for index in count(0, bvh.quad_count):
         with region(1) as test:
             quad = bvh.quads[index]
-            met = _cross(quad, rays, reach.value, origin_size, lambda needed: test.leave(~needed.any()))
+            met = _cross(quad, search, reach.value, origin_size, lambda needed: test.leave(~needed.any()))
             test.leave(~met.near.any())
             unsure.value |= met.near & ~met.is_sure
             progress.cross(
@@ -95,7 +96,7 @@ def _closest_hit(search: Search, progress: PacketState, origin_size: Float) -> B
     reach, primitive = Variable(farthest), Variable(Int(NOTHING), WIDTH)
     for index in count(0, bvh.quad_count):
         with region(1) as test:
-            met = _cross(bvh.quads[index], rays, reach.value, origin_size, lambda _: None)
+            met = _cross(bvh.quads[index], search, reach.value, origin_size, lambda _: None)
             test.leave(~met.near.any())
             with masked(met.near & ~(met.is_sure & (met.primitive < 0))):
                 reach.value, primitive.value = met.distance, met.primitive | ~met.is_sure.as_int()

@@ -62,6 +62,8 @@ class Features(NamedTuple):
     smooth: bool = False
     part_kinds: tuple[StepKind, ...] = ()
     brute_force: bool = False
+    # Whether closest-hit queries heed `Rays.near`.
+    near: bool = False
 
     @property
     def within_instances(self) -> "Features":
@@ -231,6 +233,8 @@ class Bvh(Record):
     # The subtree of all that brute force leaves out, or NOTHING.
     rest_root: Int
     csg_steps: Array[CsgStep]
+    # A word for each primitive: see `clearance`. Null until a render needs them.
+    clearances: Array[Int]
     # For each object id. May be null.
     contacts: Array[ContactRegion]
     # For each tree, -1 unless it is a CSG solid with a part whose own binding is not opaque.

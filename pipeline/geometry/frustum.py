@@ -21,6 +21,7 @@ from vsl.lanes import (
     Vec,
     extents,
     highest,
+    lowest,
     maximum,
     minimum,
     select,
@@ -52,10 +53,11 @@ class Range(NamedTuple):
 
 
 class Frustum(NamedTuple):
-    """After a distance t, up to `length`, its sides are at `start + rates * t`."""
+    """After a distance t, from `near` up to `length`, its sides are at `start + rates * t`."""
 
     start: Range
     rates: Range
+    near: Float
     length: Float
     slabs: Slabs
 
@@ -119,4 +121,5 @@ def bounding_frustum(search: Search, mask: Bool, attempt: Scope, in_main_tree: b
     back += select(backward, -retreat, retreat)
     front_scale, back_scale = (signed_unit / maximum(pace, slowest) for pace in (front_pace, back_pace))
     rates = Range(travel.low * (1 / unit), travel.high * (1 / unit))
-    return Frustum(start, rates, length, Slabs.of(backward, front, front_scale, back, back_scale))
+    near = lowest(_or_nan(search.near, mask)) if search.features.near else Float(0)
+    return Frustum(start, rates, near, length, Slabs.of(backward, front, front_scale, back, back_scale))

@@ -73,7 +73,7 @@ class TriangleCuller(Record):
         self.last_start = abs(scale) * along[8] + scale * along[4]
         self.shift = abs(scale) * along[8] - scale * along[4]
 
-    def classify(self, leaf: Leaf, limit: Float) -> Coverage:
+    def classify(self, leaf: Leaf, near: Float, limit: Float) -> Coverage:
         z, x, y = rows_by_axis(leaf.values, self.axis)
         a, b, c = (Vec(x[n], y[n]) - self.slopes * z[n] - self.intercepts for n in (0, 3, 6))
         depths = [(z[n] * self.scale).rounded() for n in (0, 3, 6)]
@@ -88,7 +88,7 @@ class TriangleCuller(Record):
             highs.append(side + error_bound)
         beside = maximum(minimum(a, b, c, no_nan=True), -maximum(a, b, c, no_nan=True), no_nan=True)
         return Coverage(
-            (passed < 0)
+            (passed < near)
             | (beside.x > radii.x)
             | (beside.y > radii.y)
             | ((minimum(*highs, no_nan=True) < 0) & (maximum(*lows, no_nan=True) > 0)),

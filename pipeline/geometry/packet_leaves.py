@@ -122,7 +122,7 @@ class LeafTester:
         with when(~self._is_aimed.value):
             self._culler.aim(self._frustum)
             self._is_aimed.value = True
-        coverage = self._culler.classify(leaf, limit)
+        coverage = self._culler.classify(leaf, self._frustum.near, limit)
         horizons: Array[Float4] = Array.on_stack(Float4, 1)
         horizons[0], covering = coverage.horizon, coverage.covering.bits()
         at_start = Int(0) if is_shadow else coverage.at_start.bits()
@@ -134,11 +134,11 @@ class LeafTester:
                 with when(at_start >> lane & 1 != 0):
                     test.leave(~(triangle.may_be_ahead(rays) & live).any())
                 with when(covering >> lane & 1 != 0):
-                    ahead, distance = triangle.meet_plane(rays)
+                    ahead, distance = triangle.meet_plane(rays, self._search.near)
                     self._record_hit(Hit(ahead & (distance <= horizons.lane(lane)[0]), distance), one)
                     test.leave()
                 self.effort.value += 1
                 for inside in self._shears.edge_tests(triangle, live):
                     with when((inside & live if is_shadow else inside).any()):
-                        ahead, distance = triangle.meet_plane(rays)
+                        ahead, distance = triangle.meet_plane(rays, self._search.near)
                         self._record_hit(Hit(inside & ahead, distance), one)

@@ -103,7 +103,7 @@ def traverse(
                 with loop() as descent:
                     descent.leave(stack.link.value & KIND_MASK != 0)
                     node = node_at(nodes, stack.link.value)
-                    entered, near = frustum.slabs.enter(node, limit.value)
+                    entered, near = frustum.slabs.enter(node, frustum.near, limit.value)
                     bits = entered.bits()
                     visit.leave(bits == 0)
                     stack.descend(node, bits, near)

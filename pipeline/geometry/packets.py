@@ -43,6 +43,8 @@ class Rays(Record):
     primitive: VaryingInt
     # Where the primitive is an instance, the primitive within it. A field's is left to `describe`.
     part: VaryingInt
+    # The t_min of the next closest-hit query, which sets it back to 0. See `clearance`.
+    near: VaryingFloat
     # Handed to distance functions.
     context: Pointer
     # Null, or the HitLists of shadow rays: see `multi_hit`.

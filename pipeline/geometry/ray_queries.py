@@ -12,7 +12,7 @@ from pipeline.geometry.search import PacketState, QueryKind, Search, is_valid
 from pipeline.geometry.short_rays import search_short_rays
 from pipeline.geometry.traversal import traverse
 from pipeline.shapes.pieces import PrimitiveKind
-from vsl.lanes import WIDTH, Bool, Int, Variable, VaryingBool, count, masked, region, routine, when
+from vsl.lanes import WIDTH, Bool, Float, Int, Variable, VaryingBool, count, masked, region, routine, when
 
 
 def _begin(search: Search, mask: Bool, ignored: Ignored | None = None) -> PacketState:
@@ -53,6 +53,8 @@ def closest(bvh: Bvh, rays: Rays, mask: VaryingBool, *, features: Features) -> N
         progress = _begin(search, left.value)
         if search.leaf_kinds:
             traverse(search, bvh.root, progress, in_main_tree=True)
+    if search.features.near:
+        rays.near = Float(0)
 
 
 @routine

@@ -80,6 +80,7 @@ class Geometry:
         self._functions = np.zeros(len(self.fields), np.uint64)
         self._shared_faces: dict[bytes, bool] = {}
         self._tangents: np.ndarray | None = None
+        self._clearances: np.ndarray | None = None
         self._contacts: np.ndarray | None = None
         self._bvh = Bvh.allocate()
         self.address = address(self._bvh)
@@ -135,6 +136,8 @@ class Geometry:
         first_line = self._build_main_tree(self._references)
         if not self._opaque.all():
             bvh_builder.mark_opaque.native()(self._bvh, first_line)
+        if self._clearances is not None:
+            self._clearances[:] = 0
         if self._contacts is not None:
             self._contacts[:] = contact_regions(self._flat, self._references, self.planes)
         if any(isinstance(part, Mesh) for shape in self._moving.shapes for _, part in shape.walk()):
@@ -265,6 +268,11 @@ class Geometry:
         if is_clear.any() and not (is_clear & is_instance).any() and self._opaque_trees.all():
             addresses = list_hits.address(features=Features(self.features.kinds)), take_hits.address()
         self._bvh[["list_hits", "take_hits"]] = addresses
+
+    def prepare_clearances(self) -> None:
+        if self._clearances is None:
+            self._clearances = np.zeros(len(self._flat.primitives), np.int32)
+            _point(self._bvh[0], clearances=self._clearances)
 
     def prepare_tangents(self) -> None:
         """Gives smooth meshes their vertices' tangents. Until then, each triangle uses its own."""

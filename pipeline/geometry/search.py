@@ -15,6 +15,7 @@ from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
     WIDTH,
     Bool,
+    Float,
     Int,
     Routine,
     Scope,
@@ -62,6 +63,10 @@ class Search(NamedTuple):
         """For an any-hit query: these lanes cross a primitive that is not opaque."""
         with when(lanes != 0), when(~self.rays.hit_lists.is_null()):
             _LIST_HITS.call(self.bvh.list_hits, self.bvh, self.rays, lanes, primitive)
+
+    @property
+    def near(self) -> Float:
+        return self.rays.near if self.features.near else Float(0)
 
     @property
     def leaf_kinds(self) -> list[PrimitiveKind]:

@@ -74,6 +74,7 @@ class _RayState(Record):
     far_shift: Vec4
     scale: Float4
     limit: Float4
+    near: Float4
     entered: Annotated[Bool, Wide(4)]
     intercepts: Annotated[Vec, Wide(4, 2)]
     slopes: Pair
@@ -150,8 +151,13 @@ class _InterleavedTraversal:
             for index, row in enumerate(turned_axes(axis)):
                 state.axes[index] = row
         state.limit, state.octant, state.number = ray.distance, octant_of(backward), lane
+        if self._search.features.near:
+            state.near = ray.near
         state.links[0], state.links[1], state.top = NOTHING, root, state.links.address(1)
         self._move(state, state.top, root)
+
+    def _near(self, state: _RayState) -> Float:
+        return state.near if self._search.features.near else Float(0)
 
     def _move(self, state: _RayState, top: Pointer, link: Int) -> None:
         state.top, state.link, is_node = top, link, link & KIND_MASK == 0
@@ -179,7 +185,8 @@ class _InterleavedTraversal:
     def visit_nodes(self) -> None:
         """In three passes, since the processor overlaps more turns of a short loop."""
         for state in self.at_node.each():
-            state.entered = state.slabs.enter(node_at(self._nodes, state.link), state.limit)[0]
+            node = node_at(self._nodes, state.link)
+            state.entered = state.slabs.enter(node, self._near(state), state.limit)[0]
         for state in self.at_node.each():
             state.top = self._push(state, state.top, node_at(self._nodes, state.link), state.entered)
         for state in self.at_node.each(drain=True):
@@ -189,9 +196,10 @@ class _InterleavedTraversal:
         """Goes on to the next leaf. With no other ray to interleave, predicted branches are quicker."""
         for state in self.at_node.each(drain=True):
             slabs, limit, top, link = state.slabs, state.limit, Variable(state.top), Variable(state.link)
+            near = self._near(state)
             with loop() as descent:
                 node = node_at(self._nodes, link.value)
-                entered = slabs.enter(node, limit)[0]
+                entered = slabs.enter(node, near, limit)[0]
                 bits = entered.bits()
                 with region(1) as step:
                     with when(bits == 0):
@@ -245,7 +253,7 @@ class _InterleavedTraversal:
             triangle = Triangle(leaf.values)
             rows = [leaf.values.starting_at(state.axes[index]) for index in range(3)]
             inside = edge_test(rows, state.slopes, state.intercepts)
-            ahead, distance = triangle.meet_plane(ray)
+            ahead, distance = triangle.meet_plane(ray, self._near(state))
             return Hit(
                 inside & ahead & (dot(triangle.normal, ray.direction) < 0 if fronts_only else True), distance
             )
@@ -274,6 +282,8 @@ class _InterleavedTraversal:
             ray.distance, state.limit = distance, distance
             # For the surface interaction.
             self._search.bvh.primitives.address(primitive).prefetch()
+            if self._search.features.near:
+                self._search.bvh.clearances.address(primitive).prefetch()
             if self._search.features.smooth:
                 self._search.bvh.corners.address(3 * primitive).prefetch()
 

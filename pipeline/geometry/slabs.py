@@ -47,13 +47,13 @@ class Slabs(NamedTuple):
             spread(-back * back_scale),
         )
 
-    def enter(self, node: Node, limit: Float) -> tuple[Bool, Float]:
-        """Which boxes are entered before `limit`, and how soon."""
-        near, far = (
+    def enter(self, node: Node, near: Float, limit: Float) -> tuple[Bool, Float]:
+        """Which boxes are met between `near` and `limit`, and how soon."""
+        fronts, backs = (
             Vec(*(node.pointer.ahead(row).load(Float4) for row in rows))
             for rows in (self.near_rows, self.far_rows)
         )
-        near, far = near * self.near_scale + self.near_shift, far * self.far_scale + self.far_shift
-        entry = maximum(maximum(near.x, near.y, no_nan=True), maximum(near.z, 0.0, no_nan=True), no_nan=True)
-        way_out = minimum(minimum(far.x, far.y, no_nan=True), minimum(far.z, limit, no_nan=True), no_nan=True)
-        return entry <= way_out, entry
+        ins, outs = fronts * self.near_scale + self.near_shift, backs * self.far_scale + self.far_shift
+        entry = maximum(maximum(ins.x, ins.y, no_nan=True), maximum(ins.z, near, no_nan=True), no_nan=True)
+        end = minimum(minimum(outs.x, outs.y, no_nan=True), minimum(outs.z, limit, no_nan=True), no_nan=True)
+        return entry <= end, entry

@@ -1,21 +1,27 @@
 """Feature detection: which of the scheduler's optional work a scene needs."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from pipeline.geometry import Geometry
+from pipeline.geometry.flattened import Flattened, kinds_of
 from pipeline.graph.program import Program
 from pipeline.rendering.light_records import MOST_VISITED_LIGHTS, tree_lights
 from pipeline.rendering.material_constants import MaterialConstants
 from pipeline.scene.lights import AreaLight, PointLight, SpotLight
 from pipeline.scene.schema import Scene
 from pipeline.scheduler.world import LightRecord, Mode, Need, Trait
+from pipeline.shapes.pieces import PrimitiveKind
 from vsl.channels import DERIVATIVES
+from vsl.lanes import WIDTH
 from vsl.types import Stage
 
 # With fewer primitives, mirrors are large and keep their reflections coherent, and strays are cheap.
 _MANY_PRIMITIVES = 300
+# For each primitive. Measuring a triangle's clearance takes as long as it saves on about a hundred rays.
+_SAMPLES_FOR_CLEARANCE = 128
 _RAY_CHANNELS = {
     f"Traced Ray:{field}" for field in ("Origin", "Direction", "MaxDistance", "HitLighting", "Stop")
 }
@@ -90,6 +96,18 @@ def _may_light_solids(scene: Scene, constants: MaterialConstants, geometry: Geom
     return bool(((low <= places) & (places <= high)).all(axis=1).any())
 
 
+def _clearance_pays(scene: Scene, constants: MaterialConstants, flat: Flattened) -> bool:
+    """In a glass mesh, ray after ray leaves a small triangle. Elsewhere it costs about what it saves."""
+    settings, placed = scene.render, flat.primitives[flat.tree_starts[-2] :]
+    # Motion blur poses the scene anew for each sample.
+    samples = math.prod(settings.size) * (1 if settings.shutter else settings.samples)
+    # On a GPU, the lane that measures a triangle would hold up the rest.
+    if WIDTH == 1 or samples < _SAMPLES_FOR_CLEARANCE * len(placed):
+        return False
+    bindings = placed["binding"][kinds_of(placed) == PrimitiveKind.TRIANGLE]
+    return int(constants.refracts[bindings].sum()) >= _MANY_PRIMITIVES
+
+
 def needs_of(
     scene: Scene,
     program: Program,
@@ -113,6 +131,7 @@ def needs_of(
         Need.SEEDS: is_random or roulette or mode.opacity or mode.compositing,
         Need.ROULETTE: roulette,
         Need.STRAYS_WAIT: is_random and len(geometry.flat.primitives) >= _MANY_PRIMITIVES,
+        Need.CLEARANCE: _clearance_pays(scene, constants, geometry.flat),
         Need.LENS: lens,
         Need.EMISSION: bool((constants.radiance != 0).any()),
         Need.SKY_LIGHT: has_sky_light(scene, program, constants),

@@ -9,6 +9,7 @@ from time import perf_counter
 import numpy as np
 
 from pipeline.geometry import Geometry
+from pipeline.geometry.clearance import clearance
 from pipeline.geometry.packets import SHADING_TANGENTS
 from pipeline.geometry.primitives.distance_field import closure_address
 from pipeline.geometry.shared_faces import is_shared_face
@@ -47,6 +48,7 @@ _OPTIONAL = {
     "sample_lens": (Need.LENS, sample_lens),
     "measure_cone": (Need.CAMERA_CONE, measure_cone),
     "compute_differentials": (Need.DERIVATIVES, compute_differentials),
+    "clearance": (Need.CLEARANCE, clearance),
 }
 
 
@@ -231,6 +233,8 @@ class Renderer:
         details = hit_details(program, self.shading, self.outputs)
         if details.described & SHADING_TANGENTS:
             geometry.prepare_tangents()
+        if Need.CLEARANCE in needs:
+            geometry.prepare_clearances()
         optional = {name: routine for name, (need, routine) in _OPTIONAL.items() if need in needs}
         for routine in optional.values():
             routine.code()

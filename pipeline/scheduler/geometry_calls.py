@@ -16,11 +16,12 @@ def routine_addresses(features: geometry.Features, needs: Need, details: int) ->
     """By the name of the World's field. All are begun before any is waited for."""
 
     def begun(routine: Routine, **options: Any) -> Callable[[], int]:
-        routine.code(features=features, **options)
-        return partial(routine.address, features=features, **options)
+        options = {"features": features} | options
+        routine.code(**options)
+        return partial(routine.address, **options)
 
     pending = {
-        "closest": begun(geometry.closest),
+        "closest": begun(geometry.closest, features=features._replace(near=Need.CLEARANCE in needs)),
         "occluded": begun(geometry.occluded) if Need.SHADOWS in needs else None,
         "touching": begun(geometry.touching) if Need.TOUCHING in needs else None,
         "describe": begun(geometry.describe, details=details),

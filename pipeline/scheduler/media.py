@@ -51,7 +51,7 @@ def _channel_rows(frame: Frame, *names: str) -> list[Pointer]:
 def _each_case(
     frame: Frame, lanes: Int, inputs: Sequence[Pointer], outputs: Sequence[Pointer]
 ) -> Iterator[tuple[Frame, Int]]:
-    """Like `each_lane`, but lanes whose rows of `inputs` are the first one's share its turn and its `outputs`.
+    """Like `each_lane`, but lanes with the first one's `inputs` share its turn and its `outputs`.
 
     Gives a lane's view of the frame, and the bits of all that it stands for.
     """

@@ -58,7 +58,7 @@ _RAYS_PER_MISS = 3
 _MOST_PACKETS, _MOST_SUMS, _MOST_DEPTH = 128, 1 << 14, 64
 # Each hit above a waiting ray may need a sum for each of its three rays, and one for its media.
 _SPARE_SUMS = 4 * WIDTH * _MOST_DEPTH
-_OWN_ROWS, _MOST_USER_ROWS = 39, 26
+_OWN_ROWS, _MOST_USER_ROWS = 40, 27
 
 
 class _Packet(Record):
@@ -115,6 +115,8 @@ def _each_row(
     yield from (
         rows(ray.rays.address_of("distance")) + rows(channel("Ray:Weight"), 3) + rows(channel("Ray:Kind"))
     )
+    with when(world.wants(Need.CLEARANCE) & ~Bool.of(with_hit)):
+        yield from rows(ray.rays.address_of("near"))
     yield from rows(ray.address_of("seed")) + rows(ray.deferred.address_of("sum"))
     yield from rows(thread.address_of("sample")) + rows(thread.address_of("pixel"), 2)
     if mode.media:
@@ -235,6 +237,7 @@ def trace_or_put_off(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_
         waiting = ~_going_on(thread, child, mode) & child.deferred.allowed
         with when(waiting != 0), when(_has_room(thread, child.depth)):
             waits.value = waiting
+    near = child.rays.near
     with when(waits.value != active().bits()):
         TRACE.call(thread.world.trace, thread, child, active() & ~Bool.from_bits(waits.value, WIDTH))
     deferred = (frame.deferred.lanes | child.deferred.lanes | waits.value) & active().bits()
@@ -244,8 +247,9 @@ def trace_or_put_off(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_
             boosts[0] = boost
         defer_ray(tape, frame, child, deferred, boosts)
         with when(waits.value != 0), unmasked():
-            child.deferred.sum = frame.deferred.sum
+            child.deferred.sum, child.rays.near = frame.deferred.sum, near
             _put(thread, child, Bool.from_bits(waits.value, WIDTH), Bool(False), mode=mode)
+            child.rays.near = Float(0)
     child.deferred.lanes = child.deferred.allowed = Int(0)
 
 

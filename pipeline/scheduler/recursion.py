@@ -27,7 +27,13 @@ from pipeline.scheduler.runaway import may_cast
 from pipeline.scheduler.sampler import Dimension, drawing_from
 from pipeline.scheduler.scene_queries import shade_miss
 from pipeline.scheduler.sky_light import sky_mis_weight
-from pipeline.scheduler.spawning import inherit_ray_state, is_transmitted, offset_origin, shift_origin
+from pipeline.scheduler.spawning import (
+    inherit_ray_state,
+    is_transmitted,
+    offset_origin,
+    set_near,
+    shift_origin,
+)
 from pipeline.scheduler.surface_hits import intersect_surface
 from pipeline.scheduler.thread_state import Counter, Frame, Thread
 from pipeline.scheduler.world import SLOTS, Mode, Need
@@ -300,6 +306,7 @@ def _trace_child(thread: Thread, frame: Frame, mode: Mode, boost: Float, is_last
         start = shift_origin(frame, child.rays.origin, frame["Traced Ray:Origin"], child.rays.direction)
         with unmasked():
             child.rays.origin, child.rays.distance = start, frame["Traced Ray:MaxDistance"]
+    set_near(thread, frame, child, kind)
     inherit_ray_state(thread, frame, child, mode, kind, across)
     if mode.sampling:
         pass_on_path_state(thread, frame, child, mode, kind, across)

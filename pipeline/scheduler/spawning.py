@@ -1,5 +1,6 @@
 """Spawning a ray from a surface: the one place that offsets origins and passes on ray state."""
 
+from pipeline.geometry.clearance import clearance
 from pipeline.geometry.packets import SHORT_OF_LIGHT, Rays, SurfacePoint
 from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS
 from pipeline.scheduler.channel_copies import copy_rows, reset_next_ray
@@ -67,6 +68,21 @@ def shift_origin(frame: Frame, at_hit: Vec, origin: Vec, direction: Vec) -> Vec:
         nudge: Float = maximum(*abs(origin)) * RELATIVE_NUDGE + frame.point.ray_offset
         start.value += moved + direction * nudge
     return start.value
+
+
+def set_near(thread: Thread, frame: Frame, child: Frame, kind: Int) -> None:
+    """Gives the child's rays their t_min, unless a shader has said where they start."""
+    world, point = thread.world, frame.point
+    with when(world.wants(Need.CLEARANCE)):
+        leaves_hit = Variable(active())
+        with when(world.wants(Need.RAY_CHANNELS)):
+            is_moved = is_nonzero(frame["Traced Ray:Origin"] - point.position)
+            leaves_hit.value &= (kind != RayKind.CUSTOM) & ~is_moved
+        cosine = dot(child.rays.direction, point.geometric_normal)
+        arguments = frame.rays, leaves_hit.value, select(point.entering, cosine, -cosine)
+        distance = clearance.signature.call(world.clearance, world.bvh, *arguments)
+        with unmasked():
+            child.rays.near = maximum(distance - 2 * point.ray_offset, 0.0)
 
 
 def samples_emitter(thread: Thread, frame: Frame) -> Bool:

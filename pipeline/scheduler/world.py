@@ -121,6 +121,7 @@ class Need(IntFlag):
     RAY_CHANNELS = auto()
     # Rays that branch off at random wait in the queue. Where traversal is cheap, that would not pay.
     STRAYS_WAIT = auto()
+    CLEARANCE = auto()
 
 
 class RowMove(Record):
@@ -224,6 +225,7 @@ class World(Record):
     sample_lens: Pointer
     measure_cone: Pointer
     compute_differentials: Pointer
+    clearance: Pointer
     listener: Pointer
     # If not 0, the listener hears nothing of frames deeper than this.
     listened_depth: Int

@@ -9,12 +9,12 @@ from pipeline.geometry.primitives.solid import (
     SurfaceProjection,
     size,
 )
-from vsl.lanes import Vec, dot
+from vsl.lanes import FloatLike, Vec, dot
 
 
-def meet_plane(anchor: Vec, normal: Vec, ray: Ray) -> Hit:
+def meet_plane(anchor: Vec, normal: Vec, ray: Ray, near: FloatLike = 0.0) -> Hit:
     distance = dot(normal, anchor - ray.origin) / dot(normal, ray.direction)
-    return Hit(distance > 0, distance)
+    return Hit(distance > near, distance)
 
 
 class Plane(Solid):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pipeline.geometry.primitives.plane import meet_plane
 from pipeline.geometry.primitives.solid import Hit, Ray, Require, SurfaceProjection, Values, vector
-from vsl.lanes import Array, Bool, Float, Int, Vec, cross, dot, maximum, minimum, normalize, select
+from vsl.lanes import Array, Bool, Float, FloatLike, Int, Vec, cross, dot, maximum, minimum, normalize, select
 
 
 class Shear(NamedTuple):
@@ -60,8 +60,8 @@ class Triangle:
         height, climb = dot(self.normal, self.corners[0] - ray.origin), dot(self.normal, ray.direction)
         return height.as_int() ^ climb.as_int() >= 0
 
-    def meet_plane(self, ray: Ray) -> Hit:
-        return meet_plane(vector(self.values, 0), self.normal, ray)
+    def meet_plane(self, ray: Ray, near: FloatLike = 0.0) -> Hit:
+        return meet_plane(vector(self.values, 0), self.normal, ray, near)
 
     def intersect(self, ray: Ray, shear: Shear, require: Require) -> Hit:
         inside = self.edge_test(shear)
