@@ -8,6 +8,8 @@ first needs them. Threads may race to do so, since all find the same.
 from operator import mul
 from typing import Annotated
 
+import numpy as np
+
 from pipeline.geometry.bvh import KIND_MASK, Bvh, Node, leaf_at, node_at
 from pipeline.geometry.child_order import arrange
 from pipeline.geometry.packets import Rays
@@ -56,6 +58,14 @@ _ROUNDING = 2.0**-21
 # A side's 16 bits are the first 11 of its distance, then the cone's cosine in these steps. The front's are
 # the upper half of a triangle's word, which is 0 until it is known.
 _COSINE_STEPS = 32
+
+
+def fineness(corners: np.ndarray) -> float:
+    """The triangles' area over the mean square of the longest edge that a ray meets. Slivers make it low."""
+    edges = np.roll(corners, 1, axis=1).astype(float) - corners
+    areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2
+    weighted = areas @ np.square(edges).sum(axis=2).max(axis=1)
+    return float(areas.sum() ** 2 / weighted) if weighted else 0.0
 
 
 class _Obstacles(Record):

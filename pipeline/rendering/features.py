@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pipeline.geometry import Geometry
+from pipeline.geometry.clearance import fineness
 from pipeline.geometry.flattened import Flattened, kinds_of
 from pipeline.graph.program import Program
 from pipeline.rendering.light_records import MOST_VISITED_LIGHTS, tree_lights
@@ -22,6 +23,7 @@ from vsl.types import Stage
 _MANY_PRIMITIVES = 300
 # For each primitive. Measuring a triangle's clearance takes as long as it saves on about a hundred rays.
 _SAMPLES_FOR_CLEARANCE = 128
+_FINE_MESH = 500
 _RAY_CHANNELS = {
     f"Traced Ray:{field}" for field in ("Origin", "Direction", "MaxDistance", "HitLighting", "Stop")
 }
@@ -97,15 +99,15 @@ def _may_light_solids(scene: Scene, constants: MaterialConstants, geometry: Geom
 
 
 def _clearance_pays(scene: Scene, constants: MaterialConstants, flat: Flattened) -> bool:
-    """In a glass mesh, ray after ray leaves a small triangle. Elsewhere it costs about what it saves."""
+    """In a fine glass mesh, ray after ray leaves a small triangle. Elsewhere it costs about what it saves."""
     settings, placed = scene.render, flat.primitives[flat.tree_starts[-2] :]
     # Motion blur poses the scene anew for each sample.
     samples = math.prod(settings.size) * (1 if settings.shutter else settings.samples)
     # On a GPU, the lane that measures a triangle would hold up the rest.
     if WIDTH == 1 or samples < _SAMPLES_FOR_CLEARANCE * len(placed):
         return False
-    bindings = placed["binding"][kinds_of(placed) == PrimitiveKind.TRIANGLE]
-    return int(constants.refracts[bindings].sum()) >= _MANY_PRIMITIVES
+    is_glass = (kinds_of(placed) == PrimitiveKind.TRIANGLE) & constants.refracts[placed["binding"]]
+    return fineness(placed["values"][is_glass, :9].reshape(-1, 3, 3)) >= _FINE_MESH
 
 
 def needs_of(

@@ -35,6 +35,8 @@ TRACE = Signature((Thread, Frame, VaryingBool))
 RELATIVE_NUDGE = 1e-5
 # The square of any longer distance overflows.
 _FARTHEST_AIMED = 1e19
+# Rounding may put the hit of a longer ray well beside its triangle, where the clearance does not hold.
+_LONGEST_IN_OFFSETS = 2.0**23
 
 
 def is_transmitted(frame: Frame, direction: Vec) -> Bool:
@@ -74,7 +76,7 @@ def set_near(thread: Thread, frame: Frame, child: Frame, kind: Int) -> None:
     """Gives the child's rays their t_min, unless a shader has said where they start."""
     world, point = thread.world, frame.point
     with when(world.wants(Need.CLEARANCE)):
-        leaves_hit = Variable(active())
+        leaves_hit = Variable(active() & (frame.rays.distance < _LONGEST_IN_OFFSETS * point.ray_offset))
         with when(world.wants(Need.RAY_CHANNELS)):
             is_moved = is_nonzero(frame["Traced Ray:Origin"] - point.position)
             leaves_hit.value &= (kind != RayKind.CUSTOM) & ~is_moved

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from pipeline import render
 from tests.materials.helpers import COMPASS, box, floor, from_angle, globe, picture, seen, sun, use
-from tests.support import ball, wall
+from tests.support import ball, scene_of, wall
 
 # Ink bends nothing, so a picture shows exactly how far each ray went in which medium.
 INK = """
@@ -269,3 +270,18 @@ def test_the_camera_is_in_a_fog_that_fills_its_room_exactly(order):
     assert seen(room, materials={"fog": use("Fog", color=0, density=0.1)}) == approx(
         [np.exp(-0.7)] * 3, rel=1e-3
     )
+
+
+def test_lanes_that_enter_one_glass_keep_their_own_media():
+    vsl = """
+    material Halves : Glass { surface properties {
+        default()
+        Surface:Reflection = 0; Surface:Transparency = 1
+        Volume:Absorption = Surface:Position.x > 0 ? 1 : 2
+    } }
+    """
+    slab = {"shape": "box", "min": [-9, -9, -1], "max": [9, 9, 0], "material": "Halves"}
+    scene = scene_of(
+        [slab], vsl, fov=0.01, environment={"color": 1}, render={"size": [4, 4], "filter": "box"}
+    )
+    assert render(scene).image[..., 0] == approx(np.exp(np.tile([-2, -2, -1, -1], (4, 1))), rel=1e-4)

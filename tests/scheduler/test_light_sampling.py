@@ -187,3 +187,33 @@ def test_a_ceiling_just_behind_a_light_casts_no_shadow_on_a_smooth_mesh(light):
     bare, roofed = (picture([globe("Matte"), *roof], **tables) for roof in ([], [floor("Matte", 3)]))
     assert bare[8:16, 8:16].min() > 0
     assert (roofed[8:16, 8:16] == bare[8:16, 8:16]).all()
+
+
+SKY_VSL = """
+void paint(out color value) { value = 0.5 }
+material Painted : Mirror { surface properties { default(); paint(Surface:Color) } }
+material Patchy : Mirror {
+    surface properties { Surface:Reflection = 0.1; if (Surface:Position.x > 5) Surface:Color = 0 }
+}
+material Glossy { surface properties { Surface:Color = 0; Surface:Specular = 1 } }
+material OwnLight {
+    surface properties { Surface:Color = 0 }
+    surface illumination { Surface:Illumination += Light:Illumination }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("material", "takes_light"),
+    [
+        *((name, False) for name in ("Glass", "Mirror", ["Glass", "OneBranch"])),
+        *((name, True) for name in ("Painted", "Patchy", "Glossy", "OwnLight", ["Mirror", "Matte"])),
+    ],
+)
+def test_the_sky_is_sampled_only_if_a_surface_can_take_its_light(material, takes_light):
+    def lit_by(light):
+        sky = {"color": 1, "light": light}
+        return scene_of([ball(material)], SKY_VSL, environment=sky, render={"samples": 64})
+
+    assert Renderer(lit_by(True)).mode.sampling == takes_light
+    assert (render(lit_by(True)).image > render(lit_by(False)).image).all() == takes_light
