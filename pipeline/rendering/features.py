@@ -102,7 +102,7 @@ def _clearance_pays(scene: Scene, constants: MaterialConstants, flat: Flattened)
     """In a fine glass mesh, ray after ray leaves a small triangle. Elsewhere it costs about what it saves."""
     settings, placed = scene.render, flat.primitives[flat.tree_starts[-2] :]
     # Motion blur poses the scene anew for each sample.
-    samples = math.prod(settings.size) * (1 if settings.shutter else settings.samples)
+    samples = math.prod(settings.output_size) * (1 if settings.shutter else settings.samples)
     # On a GPU, the lane that measures a triangle would hold up the rest.
     if WIDTH == 1 or samples < _SAMPLES_FOR_CLEARANCE * len(placed):
         return False

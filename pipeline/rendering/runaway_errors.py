@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.graph.program import Program, Site
 from pipeline.rendering.scene_shading import Shading
-from pipeline.scheduler.runaway import MOST_MEDIA, MOST_RAYS_PER_SAMPLE, Reason
+from pipeline.scheduler.runaway import MOST_MEDIA, MOST_NESTED_ON_GPU, MOST_RAYS_PER_SAMPLE, Reason
 from vsl.diagnostics import UserError, error
 from vsl.limits import MOST_LOOP_STEPS
 
@@ -27,9 +27,11 @@ def explain(thread: np.void, shading: Shading, program: Program) -> UserError:
     recipe = shading.bindings[binding].recipe
     where = shading.declarations.materials[recipe.layers[0].material].span if recipe.layers else None
     if reason == Reason.MEDIA:
-        return error(
-            f"rays entered {recipe} until they were inside more than {MOST_MEDIA:,} media", where, pixel
-        )
+        message = f"rays entered {recipe} until they passed the limit of {MOST_MEDIA:,} entries into media"
+        return error(message, where, pixel, "lower 'depth'")
+    if reason == Reason.NESTING:
+        message = f"a ray entered {recipe} from inside {MOST_NESTED_ON_GPU} media, which is the GPU's limit"
+        return error(message, where, pixel)
     message = (
         f"the ray tree exploded in {recipe}: one packet of samples cast over {MOST_RAYS_PER_SAMPLE:,} rays"
     )

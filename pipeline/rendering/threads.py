@@ -11,7 +11,6 @@ from pipeline.geometry.packets import Hint, Rays
 from pipeline.graph.program import Program
 from pipeline.rendering.aovs import ROOT_OFFSET
 from pipeline.rendering.world_record import WorldRecord
-from pipeline.scheduler.runaway import MOST_MEDIA
 from pipeline.scheduler.thread_state import BUILT_IN_ROWS, Counter, Frame, Medium, Thread
 from vsl.lanes import ROW, address, aligned_zeros
 
@@ -62,7 +61,7 @@ class Worker:
         self.fields = self.memory[:ROOT_OFFSET].view(Thread.dtype)[0]
         # One for each light, then for the light tree, the sky and emitters.
         self.hints = Hint.allocate(int(world.fields["light_count"]) + 3)
-        self._media = Medium.allocate(MOST_MEDIA)
+        self._media = Medium.allocate(world.most_media)
         self.fields["world"], self.fields["root"] = address(world.array), address(self.frames)
         self.fields["hints"], self.fields["media"] = address(self.hints), address(self._media)
         self.counts = np.zeros(len(Counter), np.int64)

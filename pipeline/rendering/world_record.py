@@ -16,6 +16,7 @@ from pipeline.scene.schema import Scene
 from pipeline.scene.settings import DEFAULT_DEPTH, DEFAULT_THRESHOLD, MOST_DEPTH
 from pipeline.scheduler import recursion
 from pipeline.scheduler.debug_events import AFTER_ALL, LISTENER
+from pipeline.scheduler.runaway import MOST_MEDIA
 from pipeline.scheduler.world import VARIES, LightRecord, Mode, World
 from vsl.lanes import address
 
@@ -42,9 +43,10 @@ class WorldRecord:
         self.side_spacing = 0
         # The rows that are filled once in each frame, since nothing changes them.
         self.presets: Moves = []
-        self.lights, self.frames_per_level = LightRecord.allocate(0), 1
+        self.lights, self.frames_per_level, self.most_media = LightRecord.allocate(0), 1, 1
 
     def set_mode(self, mode: Mode) -> None:
+        self.most_media = MOST_MEDIA if mode.media else 1
         # A layer behind a partly opaque surface takes a frame of its own at each depth.
         self.frames_per_level = 1 + mode.opacity
         if self._shading.mixes:

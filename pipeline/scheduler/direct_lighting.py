@@ -43,7 +43,10 @@ _SAMPLES_WITHOUT_BSDF = 4
 
 
 def takes_light(thread: Thread, frame: Frame, mode: Mode) -> Bool:
-    """False where `surface illumination` would make nothing of any light, as on glass and mirrors."""
+    """False where `surface illumination` would make nothing of any light, as on glass and mirrors.
+
+    `has_sky_light` asks the same of a whole scene, before it is rendered.
+    """
     color = frame["Surface:Color"] * frame["Surface:Diffuse"] if mode.sampling else frame["Surface:Color"]
     takes = Variable(is_nonzero(color) | is_nonzero(frame["Surface:Specular"]))
     with when(~takes.value):

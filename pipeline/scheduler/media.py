@@ -10,7 +10,7 @@ from functools import reduce
 from operator import or_
 
 from pipeline.scheduler.kernel_dispatch import has_trait
-from pipeline.scheduler.runaway import MOST_MEDIA, Reason, fail
+from pipeline.scheduler.runaway import MOST_MEDIA, MOST_NESTED_ON_GPU, Reason, fail
 from pipeline.scheduler.thread_state import BUILT_IN_ROWS, Frame, Medium, Thread
 from pipeline.scheduler.world import Need, Trait
 from vsl.channels import CHANNELS
@@ -33,7 +33,6 @@ from vsl.lanes import (
     when,
 )
 
-# What `fill_medium` reads.
 _OF_A_MEDIUM = (
     "Surface:Refraction",
     *(f"Volume:{field}" for field in ("Absorption", "Scattering", "Anisotropy", "Priority")),
@@ -48,7 +47,7 @@ def _channel_rows(frame: Frame, *names: str) -> list[Pointer]:
     ]
 
 
-def _each_case(
+def _each_unlike_lane(
     frame: Frame, lanes: Int, inputs: Sequence[Pointer], outputs: Sequence[Pointer]
 ) -> Iterator[tuple[Frame, Int]]:
     """Like `each_lane`, but lanes with the first one's `inputs` share its turn and its `outputs`.
@@ -137,18 +136,18 @@ def leave_objects(thread: Thread, frame: Frame, mask: VaryingBool) -> None:
     with masked(mask):
         frame["Surface:Outside"] = frame["Ray:Medium"]
         leaving = (mask & (frame.medium != 0) & ~frame.point.entering).bits()
-        for ray, _ in _each_case(frame, leaving, [], _channel_rows(frame, "Surface:Outside")):
+        for ray, _ in _each_unlike_lane(frame, leaving, [], _channel_rows(frame, "Surface:Outside")):
             leave_object(thread, ray)
             ray["Surface:Outside"] = thread.media[ray.medium_beyond].index
 
 
 def fill_medium(thread: Thread, medium: Medium, ray: Frame) -> None:
     """From what `surface properties` left in one lane."""
-    index, absorption = ray["Surface:Refraction"], ray["Volume:Absorption"]
-    medium.object, medium.binding, medium.priority = ray.point.object_id, ray.binding, ray["Volume:Priority"]
+    index, absorption, scattering, anisotropy, priority = (ray[name] for name in _OF_A_MEDIUM)
+    medium.object, medium.binding, medium.priority = ray.point.object_id, ray.binding, priority
     medium.index, medium.borrows_index = select(index != 0, index, 1.0), index == 0
-    medium.absorption, medium.scattering = absorption, ray["Volume:Scattering"]
-    medium.anisotropy, medium.shares_space = ray["Volume:Anisotropy"], Bool(False)
+    medium.absorption, medium.scattering = absorption, scattering
+    medium.anisotropy, medium.shares_space = anisotropy, Bool(False)
     traits = thread.world.traits[ray.binding]
     medium.has_volume = _dims_light(ray) | (traits & Trait.OWN_VOLUME != 0)
     medium.varies = traits & Trait.HETEROGENEOUS != 0
@@ -160,6 +159,10 @@ def _dims_light(frame: Frame) -> Bool:
 
 def enter_object(thread: Thread, ray: Frame) -> Int:
     """Adds the object that one lane has hit to its list `beyond`, and gives the new link."""
+    if WIDTH == 1:
+        with when(thread.media[ray.medium_beyond].length >= MOST_NESTED_ON_GPU):
+            fail(thread, Reason.NESTING, ray.binding)
+            ray.medium_beyond = Int(0)
     link = _new_link(thread, ray.binding)
     fill_medium(thread, thread.media[link], ray)
     ray.medium_beyond = _inserted(thread, ray.medium_beyond, link)
@@ -199,7 +202,7 @@ def cross_boundaries(thread: Thread, frame: Frame, mask: VaryingBool) -> Varying
             frame.eta = frame["Ray:Medium"] / media[0].index
         boundaries, entering = (mask & is_boundary & ~comes_out).bits(), frame.point.entering.bits()
         inputs = [frame.address_of("medium"), *_channel_rows(frame, *_OF_A_MEDIUM)]
-        for ray, lanes in _each_case(frame, boundaries & entering, inputs, [frame.address_of("eta")]):
+        for ray, lanes in _each_unlike_lane(frame, boundaries & entering, inputs, [frame.address_of("eta")]):
             before, link = media[ray.medium], enter_object(thread, ray)
             ray.eta = before.index / media[ray.medium_beyond].index
             is_outranked = (ray.medium_beyond != link) & (media[ray.medium_beyond].object == before.object)

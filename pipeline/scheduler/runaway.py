@@ -6,15 +6,17 @@ from pipeline.scheduler.thread_state import Frame, Thread
 from vsl.lanes import WIDTH, Bool, Int, IntLike, active, when
 
 MOST_RAYS_PER_SAMPLE = 1_000_000
-# A GPU has thousands of threads, and each reserves room for all its links.
-MEDIA_OF_ONE_LANE = 256
-MOST_MEDIA = 1 << 16 if WIDTH > 1 else MEDIA_OF_ONE_LANE
+# Each of a GPU's many threads reserves room for all its links, and stack for a walk down the longest list.
+# A ray that is trapped in glass takes a few links at each of its 128 bounces.
+MOST_MEDIA = 1 << 16 if WIDTH > 1 else 1 << 11
+MOST_NESTED_ON_GPU = 256
 
 
 class Reason(IntEnum):
     LOOP = 1
     RAYS = 2
     MEDIA = 3
+    NESTING = 4
 
 
 def fail(thread: Thread, reason: Reason, binding: IntLike, slot: IntLike = 0, site: IntLike = 0) -> None:

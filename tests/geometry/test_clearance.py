@@ -191,6 +191,7 @@ def test_a_telephoto_picture_is_the_same_with_it(monkeypatch):
         (40, "Mirror", {}, False),
         (40, "Glass", {"samples": 16}, False),
         (40, "Glass", {"shutter": 0.5}, False),
+        (40, "Glass", {"region": [0, 0, 20, 20]}, False),
     ],
 )
 def test_it_is_measured_only_for_fine_glass_meshes_with_many_rays(rings, material, settings, is_measured):

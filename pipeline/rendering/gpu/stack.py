@@ -10,7 +10,7 @@ from functools import cache
 
 from pipeline.scheduler import kernel_dispatch
 from pipeline.scheduler.recursion import CAST
-from pipeline.scheduler.runaway import MEDIA_OF_ONE_LANE
+from pipeline.scheduler.runaway import MOST_NESTED_ON_GPU
 from pipeline.scheduler.spawning import TRACE
 from vsl.lanes.ir import Prototype
 from vsl.lanes.linking import KERNEL, LinkedProgram
@@ -38,7 +38,7 @@ def stack_bound(program: LinkedProgram, frames: Mapping[str, int], levels: int) 
 
     def own(symbol: str) -> int:
         """Only the routines that walk a list of media call themselves."""
-        return frames[symbol] * (MEDIA_OF_ONE_LANE if symbol in program.calls[symbol].callees else 1)
+        return frames[symbol] * (MOST_NESTED_ON_GPU if symbol in program.calls[symbol].callees else 1)
 
     traces, casts, shader = (
         targets(TRACE.prototype),

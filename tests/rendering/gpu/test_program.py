@@ -20,7 +20,7 @@ from pipeline.rendering.recording import Recording
 from pipeline.rendering.renderer import Renderer
 from pipeline.scheduler import kernel_dispatch
 from pipeline.scheduler.recursion import CAST
-from pipeline.scheduler.runaway import MEDIA_OF_ONE_LANE
+from pipeline.scheduler.runaway import MOST_NESTED_ON_GPU
 from pipeline.scheduler.spawning import TRACE
 from vsl.lanes.ir import Calls
 from vsl.lanes.linking import KERNEL, LinkedProgram
@@ -84,5 +84,5 @@ def test_the_stack_bound_of_a_small_call_graph():
     calls = {name: Calls(prototype, frozenset(to)) for name, (_, prototype, to) in functions.items()}
     frames = {KERNEL: 1} | {name: size for name, (size, *_) in functions.items()}
     program = LinkedProgram("", "entry", ("trace", "cast", "plain", "casting"), calls)
-    margin, level, deepest = 1024, 100 + 7 + 50 + 30, 100 + 20 * MEDIA_OF_ONE_LANE
+    margin, level, deepest = 1024, 100 + 7 + 50 + 30, 100 + 20 * MOST_NESTED_ON_GPU
     assert stack_bound(program, frames, 7) == 1 + 2 + 7 * level + deepest + margin

@@ -7,6 +7,7 @@ from benchmarks.studio_client import connected, running_studio
 from pipeline import load, render, render_frames
 from pipeline.rendering.gpu.gpu_renderer import GpuRenderer, connection
 from pipeline.tools.cli.main import run
+from tests.support import ball, scene_of, wall
 from vsl.diagnostics import UserError
 
 pytestmark = pytest.mark.usefixtures("emulated")
@@ -87,6 +88,33 @@ def test_an_endless_loop_is_a_located_error_and_spoils_nothing(small):
     with pytest.raises(UserError, match=r"(?s)this loop had not ended.*for \(int i"):
         render(load(small, ["ball.turns=1"]), device="cuda")
     assert_alike(render(small, device="cuda"), render(small))
+
+
+HALL_VSL = """
+material Air { surface properties {
+    Surface:Color = 0; Surface:Transparency = 1; Surface:Refraction = 1; Volume:Priority = -1
+} }
+material Wall { surface properties { Surface:Color = 0; Surface:Reflection = 1; Surface:Illumination = 1 } }
+"""
+
+
+def hall_of_mirrors(shells):
+    """A ray enters each shell at every bounce. The room outranks them, so they cost no depth."""
+    room = ball(["Air", "Filled"], radius=20)
+    objects = [room, wall(-9, "Wall"), wall(9, "Wall", -1)]
+    objects += [ball("Air", radius=radius) for radius in np.linspace(1, 3, shells)]
+    vsl = HALL_VSL + "material Filled { surface properties { Volume:Priority = 1 } }"
+    return scene_of(objects, vsl, fov=1e-5, render={"depth": 128, "threshold": 0})
+
+
+def test_a_trapped_ray_may_enter_media_at_every_bounce():
+    assert render(hall_of_mirrors(3), device="cuda").image == pytest.approx(128)
+
+
+@pytest.mark.parametrize(("shells", "limit"), [(9, "2,048 entries into media"), (300, "inside 256 media")])
+def test_too_many_media_are_a_located_error(shells, limit):
+    with pytest.raises(UserError, match=rf"<vsl>:2:.*{limit}"):
+        render(hall_of_mirrors(shells), device="cuda")
 
 
 def test_progress_is_heard_and_a_render_can_be_cancelled(small):
