@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.scheduler.debug_events import Event, report
+from pipeline.scheduler.sampler import Dimension, white_noise
 from pipeline.scheduler.thread_state import Frame, Thread
 from pipeline.scheduler.world import Mode
 from vsl.builtins.common import smoothstep
@@ -15,6 +16,7 @@ from vsl.lanes import (
     Signature,
     Variable,
     VaryingBool,
+    VaryingInt,
     VaryingVec,
     Vec,
     active,
@@ -27,9 +29,24 @@ from vsl.lanes import (
     when,
 )
 
-_GATHER = Signature((Pointer, Int, VaryingBool, VaryingVec, VaryingVec), tuple[VaryingVec, VaryingVec])
+_GATHER = Signature((Pointer, VaryingInt, VaryingBool, VaryingVec, VaryingVec), tuple[VaryingVec, VaryingVec])
 # Shadow rays take over from photons across this share of their radius.
 _FADE = 0.6
+# Scattered rays cannot share a search of the photon map, so each reads one of so many subsets of it.
+_SUBSETS = 16
+
+
+def maps_per_light(mode: Mode) -> int:
+    """The whole photon map, then its subsets, which have fewer and brighter photons."""
+    return 1 + _SUBSETS * mode.sampling
+
+
+def _pick_map(thread: Thread, frame: Frame, mode: Mode, light: Int) -> Int:
+    whole = light * maps_per_light(mode)
+    if not mode.sampling:
+        return whole
+    subset = (white_noise(thread, frame.seed, Dimension.LISTED_LIGHTS + light) * _SUBSETS).to_int()
+    return whole + select(frame.is_random, 1 + subset, 0)
 
 
 def refracts(frame: Frame) -> Bool:
@@ -57,8 +74,9 @@ def photons_arrive(thread: Thread, frame: Frame, mode: Mode, index: Int) -> Iter
     for side in count(0, select(light.casts_photons, 2, 0)):
         with when((side == 0) | frame["Surface:Translucent"]):
             normal = frame.point.geometric_normal * select(side == 0, 1.0, -1.0)
+            picked = _pick_map(thread, frame, mode, index)
             arriving, flow = _GATHER.call(
-                baked.gather_photons, baked.photon_maps, index, active(), position, normal
+                baked.gather_photons, baked.photon_maps, picked, active(), position, normal
             )
             direction = -normalize(flow)
             cosine = dot(direction, normal)

@@ -6,6 +6,7 @@ the disc becomes an ellipse that reaches over the gaps.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,8 @@ _GROWTH = 3
 _LEAST_CHANCE = 0.125
 # Points that are within so many typical radii of each other share one search of the map.
 _TOGETHER = 2
+# The brightest discs are in every subset of the map, since boosting them would make fireflies.
+_SHARED = 0.05
 _ONES = np.ones(3, np.float32)
 
 
@@ -195,10 +198,29 @@ def _thinned(discs: Discs, shares: np.ndarray) -> Discs:
     )
 
 
-def build_map(
-    tracer: BatchTracer, region: Region, landed: np.ndarray, gaps: np.ndarray
-) -> tuple[int, int, int, int, float]:
-    """The fields of a PhotonMap, from the hits of photons and the longest gap beside each."""
+def _subsets(discs: Discs, number: int) -> Iterator[Discs]:
+    """Their mean is the whole. The discs lie along a curve, so taking them in turn spreads each evenly."""
+    peaks = discs.strength * discs.stretch / discs.radius.astype(float) ** 2
+    is_shared = peaks >= np.quantile(peaks, 1 - _SHARED)
+    turns, boost = np.cumsum(~is_shared), packed(np.where(is_shared, 1, number))[:, None]
+    discs = discs._replace(power=discs.power * boost, direction=discs.direction * boost)
+    for turn in range(number):
+        yield discs.take(np.flatnonzero(is_shared | (turns % number == turn)))
+
+
+def _map_of(tracer: BatchTracer, discs: Discs) -> tuple[int, int, int, int, float]:
+    extents = discs.radius[:, None] * np.sqrt(1 - (discs.squeeze / discs.stretch[:, None]) ** 2)
+    order = _tree_order(discs.position - extents, discs.position + extents)
+    discs = discs.take(order)
+    nodes = _nodes_over(discs.position, extents.take(order, axis=0))
+    arrays = [tracer.keep(each) for each in (nodes, discs.leaves(), discs.splats())]
+    return arrays[0], arrays[1], arrays[2], len(nodes), _TOGETHER * float(np.median(discs.radius))
+
+
+def build_maps(
+    tracer: BatchTracer, region: Region, landed: np.ndarray, gaps: np.ndarray, maps: np.ndarray
+) -> None:
+    """Fills one light's `maps`, from the hits of photons and the longest gap beside each."""
     order = _morton_order(landed["position"], region)
     landed, gaps = landed.take(order), gaps.take(order, axis=0)
     position, normal, power = (packed(landed[key]) for key in ("position", "normal", "light"))
@@ -224,9 +246,6 @@ def build_map(
     discs = _stretched(discs._replace(radius=packed(np.maximum(radius, _NARROWEST * widest))), gaps, widest)
     discs = _merged(tracer, _thinned(discs, shares), region)
 
-    extents = discs.radius[:, None] * np.sqrt(1 - (discs.squeeze / discs.stretch[:, None]) ** 2)
-    order = _tree_order(discs.position - extents, discs.position + extents)
-    discs = discs.take(order)
-    nodes = _nodes_over(discs.position, extents.take(order, axis=0))
-    arrays = [tracer.keep(each) for each in (nodes, discs.leaves(), discs.splats())]
-    return arrays[0], arrays[1], arrays[2], len(nodes), _TOGETHER * float(np.median(discs.radius))
+    maps[0] = _map_of(tracer, discs)
+    for index, subset in enumerate(_subsets(discs, len(maps) - 1), 1):
+        maps[index] = _map_of(tracer, subset)

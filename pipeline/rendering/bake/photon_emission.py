@@ -19,11 +19,12 @@ from pipeline.rendering.bake.emission_domains import (
     ParallelDomain,
 )
 from pipeline.rendering.bake.photon_differentials import OFFSET, Landings, landings_of, longest_gaps
-from pipeline.rendering.bake.photon_discs import build_map
+from pipeline.rendering.bake.photon_discs import build_maps
 from pipeline.rendering.bake.photon_map import PhotonMap, gather_photons
 from pipeline.rendering.bake.photon_tracing import trace_photon
 from pipeline.rendering.bake.region import Region, view_rays
 from pipeline.scene.lights import AnyLight, SpotLight
+from pipeline.scheduler.caustics import maps_per_light
 from pipeline.util.vectors import GOLDEN_RATIO
 
 T = TypeVar("T")
@@ -200,13 +201,14 @@ def _photons_of(
 
 def bake_caustics(tracer: BatchTracer, region: Region) -> None:
     lights = tracer.world.lights
-    shining, maps = np.flatnonzero(lights["casts_photons"]), PhotonMap.allocate(len(lights))
+    shining = np.flatnonzero(lights["casts_photons"])
+    maps = PhotonMap.allocate(len(lights) * maps_per_light(tracer.engine.mode))
     budget = max(tracer.sizes.photons // len(shining), _LEAST_PHOTONS)
     baked, in_view = tracer.world.fields["baked"], _points_in_view(tracer)
     baked["photon_center"], baked["photon_radius"] = region.center, _PHOTON_RADII * region.radius
     for index in shining.tolist():
         landed = _photons_of(tracer, region, in_view, index, lights[index], budget)
         if landed is not None:
-            maps[index] = build_map(tracer, region, *landed)
+            build_maps(tracer, region, *landed, maps.reshape(len(lights), -1)[index])
     baked["gather_photons"] = gather_photons.address()
     tracer.publish("photon_maps", maps)

@@ -17,6 +17,7 @@ from vsl.lanes import (
     Record,
     Variable,
     VaryingBool,
+    VaryingInt,
     VaryingVec,
     Vec,
     Wide,
@@ -216,16 +217,18 @@ def _add_photons(photons: PhotonMap, receivers: _Receivers, group: Bool, points:
 
 @routine
 def gather_photons(
-    maps: Array[PhotonMap], light: Int, mask: VaryingBool, position: VaryingVec, normal: VaryingVec
+    maps: Array[PhotonMap], picked: VaryingInt, mask: VaryingBool, position: VaryingVec, normal: VaryingVec
 ) -> tuple[VaryingVec, VaryingVec]:
     """The irradiance, and the mean direction in which the photons were going, at any length."""
-    photons, left, receivers = maps[light], Variable(mask & is_finite(position)), _Receivers.on_stack()
+    left, receivers = Variable(mask & is_finite(position)), _Receivers.on_stack()
     receivers.position, receivers.normal = position, normal
     receivers.power = receivers.flow = Vec.filled(0)
     with loop() as groups:
         groups.leave(~left.value.any())
         first = left.value.first()
-        group = left.value & (length_squared(position - position.lane(first)) <= photons.together**2)
+        photons, is_same_map = maps[picked.lane(first)], picked == picked.lane(first)
+        is_near = length_squared(position - position.lane(first)) <= photons.together**2
+        group = left.value & is_same_map & is_near
         points, normals = (select(group, each, each.lane(first)) for each in (position, normal))
         left.value &= ~group
         _add_photons(photons, receivers, group, points, normals)

@@ -144,6 +144,25 @@ def test_diffuse_bounces_carry_no_photons():
     np.testing.assert_array_equal(shot([ceiling], POINT)[0], shot([ceiling], POINT, caustics=False)[0])
 
 
+def test_path_tracing_bounces_the_photons_of_each_lamp_in_an_integrating_sphere():
+    vsl = """material Bulb {
+        surface properties { Surface:Color = 0; Surface:Transparency = 1; Surface:Refraction = 1.2 }
+    }"""
+    scene = scene_of(
+        [ball("wall", radius=2), ball("Bulb", radius=0.2)],
+        vsl,
+        position=(0, 0, -1),
+        look_at=(0, 0, -2),
+        materials={"wall": {"use": "PathDiffuse", "color": 0.75}},
+        lights=[{"type": "point", "position": [0, 0, 0], "color": color} for color in ([4, 0, 0], [0, 8, 0])],
+        render={"caustics": True, "size": [32, 32], "samples": 16},
+        bake={"min": [-2, -2, -2], "max": [2, 2, 2]},
+    )
+    # Three quarters of the light has bounced.
+    expected = np.array([1, 2, 0]) * 0.75 / (1 - 0.75)
+    np.testing.assert_allclose(render(scene).image.mean(axis=(0, 1)), expected, rtol=0.02)
+
+
 def test_a_ball_lens_gathers_the_light_that_it_takes_from_its_shadow():
     # With no reflection, and an index so near 1 that every ray reaches the floor in view.
     vsl = """material Lens {
