@@ -56,6 +56,20 @@ def test_a_shadows_edge_stays_sharp():
     assert columns[32] - columns[31] > 0.9 * 1.5
 
 
+def test_fireflies_do_not_grow_into_squares():
+    vsl = """material Specks { surface properties {
+        float u = fract(random() * 4099.7 + random() * 1021.3)
+        Surface:Illumination = u < 0.0003 ? 10000 : u
+    } }"""
+    noisy, denoised = (
+        render(scene_of([wall(0, "Specks")], vsl, post=post), size=(64, 48), samples=16, filter="box").image
+        for post in ([], DENOISE)
+    )
+    is_firefly = noisy > 100
+    assert is_firefly[..., 0].sum() > 5
+    assert denoised[~is_firefly].max() < 1
+
+
 def test_a_picture_without_noise_is_left_alone():
     given = {"grain": 0, "step": 0.1, "settings": {"filter": "box"}}
     assert picture(post=DENOISE, **given) == pytest.approx(picture(**given), abs=1e-5)
