@@ -63,7 +63,6 @@ def room(walls: str, mirror: Tables | None = None, has_emitter: bool = False) ->
         "materials": materials,
         "camera": camera,
         "lights": lights,
-        "bake": {"bounces": 6},
     }
 
 
@@ -76,7 +75,7 @@ def mirror_ball(mirror: Tables) -> Tables:
         "radius": 0.6,
         "material": "mirror",
     }
-    tables["materials"]["mirror"], tables["bake"]["probes"] = mirror, [[0.2, 0.8, 0.9]]
+    tables["materials"]["mirror"], tables["bake"] = mirror, {"probes": [[0.2, 0.8, 0.9]]}
     return tables
 
 

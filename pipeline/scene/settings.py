@@ -168,7 +168,7 @@ class Bake(Table, kw_only=True):
 
     min: Vector | None = None
     max: Vector | None = None
-    bounces: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] = 2
+    bounces: Annotated[int, Meta(ge=1, le=MOST_DEPTH)] | None = None
     irradiance_probes: Annotated[int, Meta(ge=216, le=MOST_IRRADIANCE_PROBES)] | None = None
     irradiance_rays: Annotated[int, Meta(ge=32, le=8192)] = 128
     cache_resolution: Annotated[int, Meta(ge=1, le=2048)] | None = None

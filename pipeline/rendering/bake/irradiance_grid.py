@@ -21,6 +21,8 @@ _CREVICE = 2
 _WEDGE_PASSES = 3
 # Passes end early once they change the light of surfaces by less than this share.
 _SETTLED = 1e-3
+# With no `bounces`, they go on until the rest would add less than this share.
+_MISSING = 0.03
 # They go on past `bounces` while they take this share of the light from this share of the probes.
 _FADING, _FADING_PROBES, _MOST_PASSES = 0.05, 0.1, 16
 # As a share of the mean. Light that is fainter need not settle.
@@ -69,6 +71,7 @@ class IrradianceGrid:
         layers = 1 if self._small is None else 2
         self._maps = np.empty((layers, len(rays.sky.lobes), len(self._walls), 3), np.float32)
         self._grid = self._record()
+        self._on_surfaces = packed((rays.hit.T & ~rays.is_buried) * packed(rays.sky.shares)[:, None]).ravel()
 
     def _record(self) -> np.ndarray:
         """The coarse level's Grid, and then the fine one's, if there is one."""
@@ -126,9 +129,24 @@ class IrradianceGrid:
 
         irradiance_at.native()
         self._convolve(radiance, _DIFFUSE)
-        for _ in range(self._tracer.scene.bake.bounces - 1):
+        totals = [0.0, self._total(radiance)]
+        while self._needs_bounce(totals):
             self._tracer.share(len(chunks), relight, chunk=1)
             self._convolve(radiance, _DIFFUSE)
+            totals.append(self._total(radiance))
+
+    def _total(self, radiance: np.ndarray) -> float:
+        """The light of the surfaces that the probes see."""
+        return float((self._on_surfaces @ radiance.reshape(-1, 3)).sum())
+
+    def _needs_bounce(self, totals: list[float]) -> bool:
+        """From the light before the first pass and after each. Its gains are taken as a geometric series."""
+        passes, bounces = len(totals) - 1, self._tracer.scene.bake.bounces
+        if bounces or passes < 2:
+            return passes < (bounces or 2)
+        earlier, gain, allowed = totals[-2] - totals[-3], totals[-1] - totals[-2], _MISSING * totals[-1]
+        is_growing = gain > _SETTLED * totals[-1] and gain * gain > allowed * (abs(earlier) - gain)
+        return is_growing and passes < _MOST_PASSES
 
     def _first_guess(self) -> np.ndarray:
         """Surfaces are as bright as the sky that a probe sees, unless it sees little, as from a room."""
@@ -171,12 +189,15 @@ class IrradianceGrid:
         arrays = self._walls, self._probes, self._maps, *self._layout.arrays
         self._tracer.publish("irradiance", self._grid, *arrays)
         self._darken_wedges(radiance)
-        bounces = self._tracer.scene.bake.bounces
+        totals = [self._total(radiance)]
         for passes in count(1):
             before, (radiance, _) = radiance, self._rays.gather(BakeQuery.GATHER)
             if np.abs(radiance - before).sum() <= _SETTLED * np.abs(radiance[self._rays.hit.T]).sum():
                 break
-            if passes >= bounces and (passes >= _MOST_PASSES or not self._is_fading(before, radiance)):
+            totals.append(self._total(radiance))
+            if not (
+                self._needs_bounce(totals) or (passes < _MOST_PASSES and self._is_fading(before, radiance))
+            ):
                 break
             self._convolve(radiance)
         self._rays.refine(BakeQuery.GATHER, radiance)

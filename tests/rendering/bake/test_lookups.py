@@ -229,6 +229,21 @@ def test_the_cache_of_a_glowing_room_is_a_geometric_series(bounces):
     np.testing.assert_allclose(picture(scene), sum(0.5**n for n in range(bounces + 1)), rtol=0.01)
 
 
+@pytest.mark.parametrize("lookup", ["irradiance", "surface_cache"])
+@pytest.mark.parametrize("color", [0.1, 0.5, 0.8])
+def test_by_default_light_bounces_until_little_is_missing(lookup, color):
+    glow = f"""material Wall {{
+        surface properties {{ Surface:Color = {color}; Surface:Illumination = 1 }}
+        surface finishing {{ Surface:Illumination += {color} * irradiance(Surface:Position, Surface:Normal) }}
+    }}"""
+    room = ball(["Wall", "Show"], radius=8)
+    scene = showing(
+        f"{lookup}(Surface:Position, Surface:Normal)", [room], {"irradiance_probes": 6000}, fov=90
+    )
+    scene.vsl += glow
+    np.testing.assert_allclose(picture(scene), 1 / (1 - color), rtol=0.04)
+
+
 def test_the_cache_knows_hidden_surfaces_and_both_sides_of_a_sheet():
     def sheet(z, material):
         return {
