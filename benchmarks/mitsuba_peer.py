@@ -1,6 +1,6 @@
 """Compares channelray with Mitsuba 3: the Cornell box's light, and render times at equal samples and depth.
 
-    python -m benchmarks.mitsuba_peer --python PATH [--mesh FILE --sky FILE]
+    python -m benchmarks.mitsuba_peer --python PATH [--mesh FILE --sky FILE [--flat]]
 
 PATH is a Python that has Mitsuba. Each of its CPU variants that works is tried, and the fastest counts; the
 LLVM one may need DRJIT_LIBLLVM_PATH. Times are the best of several runs, and leave out loading and compiling.
@@ -27,7 +27,7 @@ WORKER = Path(__file__).with_name("mitsuba_worker.py")
 REGIONS = 4
 
 GLASS = """
-objects = [{{ shape = "mesh", file = {mesh}, material = ["Glass", "OneBranch"] }}]
+objects = [{{ shape = "mesh", file = {mesh}, smooth = {smooth}, material = ["Glass", "OneBranch"] }}]
 render = {{ depth = 16, threshold = 0 }}
 camera = {{ position = {position}, look_at = {center}, fov = 30 }}
 environment = {{ image = {sky} }}
@@ -70,7 +70,8 @@ def _rgb(color: Any) -> dict[str, Any]:
 
 def _shape(shape: Any) -> dict[str, Any]:
     if isinstance(shape, Mesh):
-        return {"type": Path(str(shape.file)).suffix[1:].lower(), "filename": shape.file}
+        kind = Path(str(shape.file)).suffix[1:].lower()
+        return {"type": kind, "filename": shape.file, "face_normals": not shape.smooth}
     if isinstance(shape, Sphere):
         return {"type": "sphere", "center": list(shape.center), "radius": shape.radius}
     if isinstance(shape, Rectangle | AreaLight):
@@ -123,14 +124,16 @@ def translated(scene: Scene, size: int, samples: int) -> dict[str, Any]:
     return peer
 
 
-def glass_scene(mesh: Path, sky: Path, folder: Path) -> Path:
+def glass_scene(mesh: Path, sky: Path, folder: Path, is_flat: bool) -> Path:
+    """Mitsuba smooths every edge or none, so we do the same."""
     low, high = np.asarray(build([Mesh(file=str(mesh))], 1).bounds, float)
     center, extent = (low + high) / 2, high - low
     # From the side on which the mesh is widest, and a little above.
     away = np.array([1, 0.3, 0.3] if extent[0] < extent[2] else [0.3, 0.3, 1]) * 1.5 * extent.max()
     values = {"mesh": str(mesh), "sky": str(sky), "position": list(center + away), "center": list(center)}
+    texts = {key: json.dumps(value) for key, value in values.items()}
     path = folder / "glass.toml"
-    path.write_text(GLASS.format(**{key: json.dumps(value) for key, value in values.items()}), "utf-8")
+    path.write_text(GLASS.format(**texts, smooth=json.dumps(not is_flat)), "utf-8")
     return path
 
 
@@ -145,6 +148,7 @@ def main() -> None:
     parser.add_argument("--python", required=True, type=Path, metavar="PATH")
     parser.add_argument("--mesh", type=Path, metavar="FILE", help="a closed OBJ or PLY mesh")
     parser.add_argument("--sky", type=Path, metavar="FILE", help="an equirectangular HDR or EXR image")
+    parser.add_argument("--flat", action="store_true", help="flat faces, for a mesh with sharp edges")
     parser.add_argument("--size", type=int, default=512, metavar="N")
     parser.add_argument("--samples", type=int, default=32, metavar="N")
     parser.add_argument("--repeats", type=int, default=3, metavar="N")
@@ -157,7 +161,7 @@ def main() -> None:
         scenes = {"Cornell box": CORNELL}
         if arguments.mesh:
             scenes["glass mesh"] = glass_scene(
-                arguments.mesh.absolute(), arguments.sky.absolute(), bench.scratch
+                arguments.mesh.absolute(), arguments.sky.absolute(), bench.scratch, arguments.flat
             )
         variants = usable_variants(bench.python)
         print(f"{machine()}. Best of {arguments.repeats}.")
