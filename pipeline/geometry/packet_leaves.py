@@ -106,7 +106,7 @@ class LeafTester:
                 self._progress.cross(met, leaf.lane(0).opaque)
             self.touched.value = True
             self.effort.value += 4
-        else:
+        elif self._search.query_kind is not QueryKind.CLOSEST_FRONT:
             self.effort.value += leaf.count
             for lane in count(0, leaf.count):
                 with region(1) as test:
@@ -114,6 +114,8 @@ class LeafTester:
                     self._record_hit(hit, leaf.lane(lane))
 
     def _record_hit(self, hit: Hit, one: Leaf) -> None:
+        if self._search.query_kind is QueryKind.CLOSEST_FRONT:
+            hit = hit._replace(found=hit.found & Triangle(one.values).faces(self._search.rays))
         self._progress.record_hit(hit, one.primitives, one.opaque)
         self.touched.value = True
 

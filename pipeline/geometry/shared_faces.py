@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from pipeline.geometry import single_ray_traversal
 from pipeline.geometry.bvh import KIND_BITS, KIND_MASK, STACK_LENGTH, Bvh, Features, node_at
 from pipeline.geometry.flattened import Flattened
 from pipeline.geometry.instancing import intersect_instance
 from pipeline.geometry.packets import Rays
 from pipeline.geometry.primitives.triangle import Triangle, blend
-from pipeline.geometry.search import QueryKind, is_valid
+from pipeline.geometry.search import PacketState, QueryKind, Search
 from pipeline.geometry.surface_interaction import REACH_IN_OFFSETS, ray_offset_at
+from pipeline.geometry.traversal import traverse
 from pipeline.shapes import Mesh
 from pipeline.shapes.pieces import PrimitiveKind
 from vsl.lanes import (
@@ -20,7 +20,6 @@ from vsl.lanes import (
     Bool,
     Float,
     Int,
-    Pointer,
     Variable,
     VaryingBool,
     VaryingFloat,
@@ -63,22 +62,16 @@ def is_shared_face(
     binding: VaryingInt,
     *,
     features: Features,
+    in_main_tree: bool,
 ) -> VaryingBool:
     """Whether a triangle of the same object and binding lies at each point, and faces the other way."""
     probe, reach = Rays.on_stack(), ray_offset * REACH_IN_OFFSETS
     probe.origin, probe.direction, probe.distance = position - outward * reach, outward, 2 * reach
     probe.primitive = Int(-1)
-    lanes = (mask & is_valid(probe)).bits()
-    single_ray_traversal.traverse(
-        bvh,
-        probe,
-        root,
-        lanes,
-        Pointer(0),
-        query_kind=QueryKind.CLOSEST_FRONT,
-        features=features,
-        intersect_instance=intersect_instance,
+    search = Search(
+        bvh, probe, QueryKind.CLOSEST_FRONT, features._replace(brute_force=False), intersect_instance
     )
+    traverse(search, root, PacketState(search, mask), in_main_tree)
     with masked(found := probe.primitive >= 0):
         met = bvh.primitives[probe.primitive]
         is_own = found & (met.object_id == object_id) & (met.binding == binding)
@@ -129,7 +122,14 @@ def _tree_has_shared_face(
                 )
                 tried = lane_numbers(WIDTH) < points
                 found = is_shared_face(
-                    bvh, root, tried, *place, own.object_id, own.binding, features=features
+                    bvh,
+                    root,
+                    tried,
+                    *place,
+                    own.object_id,
+                    own.binding,
+                    features=features,
+                    in_main_tree=False,
                 )
                 with when(found.any() | (boxes_left.value < 0)):
                     answer.value = Int(1)

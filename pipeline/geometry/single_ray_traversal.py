@@ -51,7 +51,6 @@ from vsl.lanes import (
     Vec4,
     Wide,
     copysign,
-    dot,
     each_distinct,
     each_lane,
     loop,
@@ -254,9 +253,7 @@ class _InterleavedTraversal:
             rows = [leaf.values.starting_at(state.axes[index]) for index in range(3)]
             inside = edge_test(rows, state.slopes, state.intercepts)
             ahead, distance = triangle.meet_plane(ray, self._near(state))
-            return Hit(
-                inside & ahead & (dot(triangle.normal, ray.direction) < 0 if fronts_only else True), distance
-            )
+            return Hit(inside & ahead & (triangle.faces(ray) if fronts_only else True), distance)
         if fronts_only:
             return Hit(Bool(False), Float(0))
         return SOLIDS[kind](leaf.values).intersect(ray, require)

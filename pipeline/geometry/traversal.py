@@ -61,7 +61,8 @@ def _traverse_as_packets(
     if search.query_kind is QueryKind.ANY_HIT:
         return _traverse_clusters(search, root, progress, in_main_tree, hint)
     everyone = progress.live.value
-    if search.query_kind is QueryKind.CLOSEST_FRONT:
+    # Every glass mesh compiles this query, to search for shared faces, and few go on to need it often.
+    if search.query_kind is QueryKind.CLOSEST_FRONT and not in_main_tree:
         return everyone
     left, packet = Variable(everyone), PacketState(search, everyone)
     with loop() as tries:

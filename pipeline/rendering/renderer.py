@@ -229,7 +229,7 @@ class Renderer:
         needs = needs_of(self.scene, program, constants, self.mode, self.outputs.asked, geometry)
         if self.mode.media and geometry.has_shared_faces():
             needs |= Need.SHARED_FACES
-            world.update(is_shared_face=is_shared_face.address(features=geometry.features))
+            world.update(is_shared_face=is_shared_face.address(features=geometry.features, in_main_tree=True))
         details = hit_details(program, self.shading, self.outputs)
         if details.described & SHADING_TANGENTS:
             geometry.prepare_tangents()

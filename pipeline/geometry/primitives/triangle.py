@@ -60,6 +60,9 @@ class Triangle:
         height, climb = dot(self.normal, self.corners[0] - ray.origin), dot(self.normal, ray.direction)
         return height.as_int() ^ climb.as_int() >= 0
 
+    def faces(self, ray: Ray) -> Bool:
+        return dot(self.normal, ray.direction) < 0
+
     def meet_plane(self, ray: Ray, near: FloatLike = 0.0) -> Hit:
         return meet_plane(vector(self.values, 0), self.normal, ray, near)
 
