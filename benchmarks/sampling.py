@@ -41,7 +41,7 @@ def adaptive() -> None:
     reference = render(scene, samples=REFERENCE_SAMPLES).image
     table = Table("Uniform sampling", "samples", "worst region", "seconds")
     uniform = []
-    for samples in (32, 128, 512):
+    for samples in (16, 32, 128, 512):
         uniform.append(_worst_region(scene, reference, samples=samples))
         table.row(str(samples), f"{uniform[-1][0]:.4f}", f"{uniform[-1][1]:.2f}")
     table = Table(

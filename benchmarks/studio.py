@@ -100,7 +100,8 @@ def measure(nff: Path, povray: str, repeats: int, scratch: Path) -> None:
             shader.write_text(source.replace(_EDITED_LINE, f"{_EDITED_LINE} * {next(shares)}"))
 
         def frame() -> float:
-            return seconds_of(renderer.render_window)
+            # A renderer that is used again would build light buffers, and compile into the studio's cache.
+            return seconds_of(Renderer(renderer.scene, geometry=renderer.geometry).render_window)
 
         diffuse = partial(edit, ["materials", fill, "diffuse"], float)
         cases: list[tuple[str, Callable[[], None], str, Callable[[], float]]] = [
