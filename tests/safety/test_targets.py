@@ -53,6 +53,7 @@ OPTIONS = {
     "numbers": [1, 2],
     "parallax": [True, False],
     "is_flat": [True, False],
+    "in_main_tree": [True, False],
     "intersect_instance": [intersect_instance],
 }
 # A light buffer is never used with instances.
