@@ -130,10 +130,15 @@ def glass_scene(mesh: Path, sky: Path, folder: Path, is_flat: bool) -> Path:
     center, extent = (low + high) / 2, high - low
     # From the side on which the mesh is widest, and a little above.
     away = np.array([1, 0.3, 0.3] if extent[0] < extent[2] else [0.3, 0.3, 1]) * 1.5 * extent.max()
-    values = {"mesh": str(mesh), "sky": str(sky), "position": list(center + away), "center": list(center)}
-    texts = {key: json.dumps(value) for key, value in values.items()}
+    values = {
+        "mesh": str(mesh),
+        "smooth": not is_flat,
+        "sky": str(sky),
+        "position": list(center + away),
+        "center": list(center),
+    }
     path = folder / "glass.toml"
-    path.write_text(GLASS.format(**texts, smooth=json.dumps(not is_flat)), "utf-8")
+    path.write_text(GLASS.format(**{key: json.dumps(value) for key, value in values.items()}), "utf-8")
     return path
 
 
